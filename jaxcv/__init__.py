@@ -1,0 +1,56 @@
+"""Pure-functional CNNs and ablation studies in JAX. Names load on first use, so importing is quick."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from jaxcv import (
+        data,
+        features,
+        methods,
+        metrics,
+        models,
+        nn,
+        recipes,
+        report,
+        studies,
+        training,
+    )
+    from jaxcv.data import from_arrays, load
+    from jaxcv.errors import UserError
+    from jaxcv.methods import classifier, one_cycle
+    from jaxcv.recipes import compare, load_run, recipe, train
+    from jaxcv.studies import Study
+    from jaxcv.training import Method, Run
+
+_HOMES = {
+    "Method": "training",
+    "Run": "training",
+    "Study": "studies",
+    "UserError": "errors",
+    "classifier": "methods",
+    "compare": "recipes",
+    "from_arrays": "data",
+    "load": "data",
+    "load_run": "recipes",
+    "one_cycle": "methods",
+    "recipe": "recipes",
+    "train": "recipes",
+}
+__all__ = [
+    "Method", "Run", "Study", "UserError", "classifier", "compare", "data", "features",
+    "from_arrays", "load", "load_run", "methods", "metrics", "models", "nn", "one_cycle", "recipe",
+    "recipes", "report", "studies", "train", "training",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"jaxcv.{_HOMES[name]}"), name)
+    if name in __all__:
+        return importlib.import_module(f"jaxcv.{name}")
+    raise AttributeError(f"module 'jaxcv' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

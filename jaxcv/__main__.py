@@ -1,0 +1,3 @@
+from jaxcv.cli import main
+
+main()

@@ -1,0 +1,188 @@
+"""One function for each command. Signatures and docstrings are the flags and their help."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from tyro.conf import Positional, UseAppendAction, arg
+
+import jaxcv
+
+Settings = dict[str, Any]
+Assignments = Annotated[UseAppendAction[list[list[str]]], arg(metavar="SETTING=A,B")]
+
+
+def list_names() -> None:
+    """Show the models, activations and features."""
+    models = {name: (kind.__doc__ or "") for name, kind in jaxcv.recipes.RECIPES.items()}
+    for title, table in (("Models", models), ("Features", jaxcv.features.FEATURES)):
+        print(f"{title}:", *(f"  {name:<21}{text}" for name, text in table.items()), "", sep="\n")
+    print(f"Activations:\n  {' '.join(jaxcv.nn.ACTIVATIONS)}\n")
+    print("For a model's settings: jaxcv train --model NAME --help")
+
+
+def train(
+    data: Positional[str],
+    *,
+    out: Path,
+    model: str = "fast-cnn",
+    seed: int = 0,
+    groups: Path | None = None,
+    init_from: Path | None = None,
+    refit: bool = False,
+    skip_unreadable: bool = False,
+    same_code: bool = False,
+    settings: Settings,
+) -> None:
+    """Train a model, and score it on held-out images. The same command again resumes.
+
+    Args:
+        data: Class folders, a zip of them, IDX files, an .npz, a CSV, digits, or a TFDS name.
+        out: The run's folder.
+        model: See `jaxcv list`.
+        seed: Sets the first weights, the order of the data and all noise.
+        groups: A CSV of files and groups. Each group stays on one side of the split.
+        init_from: Start from this finished run's weights.
+        refit: After scoring, train the model that is kept on all images.
+        skip_unreadable: Leave out images that cannot be read, instead of stopping.
+        same_code: Vouch that the code is unchanged, to resume after an upgrade.
+    """
+    run = jaxcv.train(
+        model,
+        data,
+        out=out,
+        seed=seed,
+        groups=groups,
+        init_from=init_from,
+        refit=refit,
+        skip_unreadable=skip_unreadable,
+        same_code=same_code,
+        **settings,
+    )
+    print(run)
+
+
+def evaluate(
+    run: Positional[Path],
+    data: Positional[str],
+    *,
+    json: bool = False,
+    skip_unreadable: bool = False,
+) -> None:
+    """Score a run on labelled images that it was not trained on.
+
+    Args:
+        run: A finished run's folder.
+        data: Labelled images, as for train. If they have a test part, that is scored.
+        json: Print every score as JSON.
+        skip_unreadable: Leave out images that cannot be read, instead of stopping.
+    """
+    from jaxcv.training.folder import to_json
+
+    scores = jaxcv.load_run(run).evaluate(jaxcv.load(data, skip_unreadable=skip_unreadable))
+    if json:
+        print(to_json({**scores.metrics, **scores.by_class()}, indent=2))
+    else:
+        print(f"{scores}\n\n{jaxcv.report.to_text(jaxcv.report.class_table(scores))}", end="")
+
+
+def predict(
+    run: Positional[Path],
+    paths: Positional[list[Path]],
+    *,
+    out: Path | None = None,
+    skip_unreadable: bool = False,
+) -> None:
+    """Print file,label,probability for each image.
+
+    Args:
+        run: A finished run's folder.
+        paths: Image files, folders or zips.
+        out: Also write the table to predictions.csv in this folder.
+        skip_unreadable: Leave out images that cannot be read, instead of stopping.
+    """
+    from jaxcv.training.folder import write_text
+
+    finished = jaxcv.load_run(run)
+    table = finished.prediction_table(
+        jaxcv.data.find_images(paths, skip_unreadable=skip_unreadable)
+    )
+    if out is not None:
+        write_text(out / "predictions.csv", table)
+    print(table, end="")
+
+
+def features(
+    data: Positional[str],
+    *,
+    features: tuple[str, ...] = ("correlogram",),
+    format: Literal["csv", "arff"] = "csv",
+    skip_unreadable: bool = False,
+) -> None:
+    """Print each image's features, as CSV or as ARFF for WEKA.
+
+    Args:
+        data: Labelled images, as for train.
+        features: One or more to join; see `jaxcv list`.
+        format: CSV has the columns file,label,f0,f1,…
+        skip_unreadable: Leave out images that cannot be read, instead of stopping.
+    """
+    chosen = jaxcv.features.Features("+".join(features))
+    dataset = jaxcv.load(data, skip_unreadable=skip_unreadable)
+    write = {"csv": jaxcv.features.write_features_csv, "arff": jaxcv.features.write_features_arff}
+    write[format](sys.stdout, dataset, dataset.inputs(chosen))
+
+
+def compare(
+    data: Positional[str],
+    *,
+    out: Path,
+    models: tuple[str, ...] = (),
+    activations: tuple[str, ...] = (),
+    vary: Assignments = [],  # noqa: B006
+    tune: Assignments = [],  # noqa: B006
+    baseline: str | None = None,
+    folds: int | None = None,
+    seeds: int | None = None,
+    groups: Path | None = None,
+    skip_unreadable: bool = False,
+    same_code: bool = False,
+    settings: Settings,
+) -> None:
+    """Train variants on the same seeds and folds, and test which differences are real.
+
+    Args:
+        data: Labelled images, as for train.
+        out: The study's folder. The same command resumes it, and a wider one extends it.
+        models: By default fast-cnn, or mlp if --features is given.
+        activations: A variant for each of these, or for all.
+        vary: A variant for each value of a setting.
+        tune: Each variant takes the value that does best on validation data.
+        baseline: Test against this variant only, instead of all pairs.
+        folds: Cross-validate over all images, instead of testing on one held-out part.
+        seeds: Runs of each variant: by default 5, or 1 with --folds.
+        groups: A CSV of files and groups. Each group stays within one fold.
+        skip_unreadable: Leave out images that cannot be read, instead of stopping.
+        same_code: Vouch that the code is unchanged, to resume after an upgrade.
+    """
+    from jaxcv.cli.settings import default_model, parse_grid
+
+    names = list(models) or [default_model("features" in settings or "features=" in str(vary))]
+    if activations:
+        chosen = jaxcv.nn.ACTIVATIONS if activations == ("all",) else activations
+        vary = [[f"activation={','.join(chosen)}"], *vary]
+    study = jaxcv.compare(
+        names,
+        data,
+        out=out,
+        seeds=seeds,
+        folds=folds,
+        vary=parse_grid(vary, names),
+        tune=parse_grid(tune, names),
+        baseline=baseline,
+        groups=groups,
+        skip_unreadable=skip_unreadable,
+        same_code=same_code,
+        **settings,
+    )
+    print(study)

@@ -1,0 +1,30 @@
+"""Readers, splits and augmentation."""
+
+from jaxcv.data.arrays import from_arrays
+from jaxcv.data.augment import Augment
+from jaxcv.data.dataset import Dataset, Part
+from jaxcv.data.files import find_images
+from jaxcv.data.images import ArrayImages, FileImages, Images, Preparation
+from jaxcv.data.loading import Data, load
+from jaxcv.data.resize import Resize, SizeRange
+from jaxcv.data.splits import folds, hold_out, train_test, train_validation
+
+__all__ = [
+    "ArrayImages",
+    "Augment",
+    "Data",
+    "Dataset",
+    "FileImages",
+    "Images",
+    "Part",
+    "Preparation",
+    "Resize",
+    "SizeRange",
+    "find_images",
+    "folds",
+    "from_arrays",
+    "hold_out",
+    "load",
+    "train_test",
+    "train_validation",
+]

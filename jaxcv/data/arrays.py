@@ -1,0 +1,138 @@
+"""Data sets that come as arrays: NumPy's own, `.npz` and IDX files, and scikit-learn's digits."""
+
+import gzip
+import math
+import re
+import zipfile
+import zlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxcv.data.dataset import Dataset, Part
+from jaxcv.data.images import ArrayImages
+from jaxcv.errors import UserError
+
+IDX_NAME = re.compile(r"(?P<part>[^.].*)[-.](?P<role>images|labels)[-.]idx\d[-.]ubyte(\.gz)?", re.I)
+ROLES = {
+    "images": {"x", "image", "images", "imgs", "data", "inputs"},
+    "labels": {"y", "label", "labels", "target", "targets"},
+}
+DAMAGE = (OSError, EOFError, ValueError, NotImplementedError, zipfile.BadZipFile, zlib.error)
+
+
+def from_arrays(
+    images: Any, labels: Any, *, classes: Sequence[str] | None = None, name: str = "arrays"
+) -> Dataset:
+    """A data set of [count, height, width(, channels)] pixels, in 0…1 or 0…255, and their labels.
+
+    Labels are names or whole numbers; with `classes`, they are positions in that list.
+    """
+    return _join(name, {Part.TRAIN: {"images": images, "labels": labels}}, classes)
+
+
+def read_digits() -> Dataset:
+    """The 1,797 8×8 digits of Alpaydin and Kaynak (1998), which scikit-learn ships."""
+    from sklearn.datasets import load_digits
+
+    digits = load_digits()
+    return from_arrays(digits.images / 16, digits.target, name="digits")
+
+
+def read_npz(path: Path) -> Dataset:
+    parts: dict[Part, dict[str, Any]] = {}
+    try:
+        with np.load(path, allow_pickle=False) as archive:
+            keys = list(archive)
+            classes = archive["classes"].astype(str).tolist() if "classes" in keys else None
+            for key in keys:
+                for role, words in ROLES.items():
+                    if words & set(re.split(r"[\W_]+", key.lower())) and "name" not in key:
+                        _add(parts, key, role, archive[key], path)
+    except UserError:
+        raise
+    except (*DAMAGE, TypeError) as error:
+        raise UserError(f"{path} is damaged, or not an .npz of plain arrays ({error}).") from None
+    if not parts:
+        raise UserError(
+            f"{path} holds {', '.join(keys) or 'nothing'}. Name the arrays images and labels,"
+            " or train_images, train_labels, test_images and so on."
+        )
+    return _join(path.name, parts, classes)
+
+
+def idx_files(folder: Path) -> list[Path]:
+    """The IDX files in a folder, each once even if it is there both packed and unpacked."""
+    found = [path for path in folder.iterdir() if IDX_NAME.fullmatch(path.name) and path.is_file()]
+    return sorted(path for path in found if path.with_suffix("") not in found)
+
+
+def read_idx(paths: Sequence[Path], name: str) -> Dataset:
+    parts: dict[Part, dict[str, Any]] = {}
+    for path in paths:
+        if match := IDX_NAME.fullmatch(path.name):
+            _add(parts, match["part"], match["role"].lower(), _idx_array(path), path.parent)
+    return _join(name, parts, None)
+
+
+def _idx_array(path: Path) -> np.ndarray:
+    try:
+        content = path.read_bytes()
+        content = gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
+        if content[:3] != b"\0\0\x08" or len(content) < 4:
+            raise ValueError("it does not start like an IDX file of bytes")
+        shape = np.frombuffer(content, ">u4", content[3], offset=4).tolist()
+        values = np.frombuffer(content, np.uint8, offset=4 + 4 * len(shape))
+        if values.size != math.prod(shape):
+            raise ValueError(f"it promises {math.prod(shape)} values and holds {values.size}")
+    except DAMAGE as error:
+        raise UserError(f"{path} is damaged: {error}.") from None
+    return values.reshape(shape)
+
+
+def _add(parts: dict[Part, dict[str, Any]], key: str, role: str, array: Any, path: Path) -> None:
+    part = Part.named(key) or Part.TRAIN
+    if role in parts.setdefault(part, {}):
+        raise UserError(f"{path} has two sets of {part.name.lower()} {role}; one is {key}.")
+    parts[part][role] = array
+
+
+def _join(
+    name: str, parts: Mapping[Part, Mapping[str, Any]], classes: Sequence[str] | None
+) -> Dataset:
+    pixels, labels, names, sides = [], [], [], []
+    for part, arrays in sorted(parts.items()):
+        title = part.name.lower()
+        if missing := ROLES.keys() - arrays.keys():
+            raise UserError(f"{name} has no {title} {missing.pop()}.")
+        images, texts = np.atleast_1d(arrays["images"]), _label_names(arrays["labels"], classes)
+        if len(images) != len(texts):
+            raise UserError(f"{name} has {len(images)} {title} images but {len(texts)} labels.")
+        pixels.append(images)
+        labels += texts
+        names += [f"{title}/{row}" if len(parts) > 1 else str(row) for row in range(len(texts))]
+        sides += [part.value] * len(texts)
+    if len({(images.shape[1:], images.dtype) for images in pixels}) > 1:
+        raise UserError(f"The parts of {name} differ in the size or the type of their images.")
+    return Dataset.of(name, ArrayImages(np.concatenate(pixels), names), labels, sides)
+
+
+def _label_names(labels: Any, classes: Sequence[str] | None) -> list[str]:
+    labels = np.asarray(labels)
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        labels = labels[:, 0]
+    if labels.ndim == 2 and np.isin(labels, (0, 1)).all() and (labels.sum(1) == 1).all():
+        labels = labels.argmax(1)
+    if labels.ndim != 1:
+        raise UserError(f"Each image needs one label, but the labels are shaped {labels.shape}.")
+    if labels.dtype.kind in "bf":
+        if not (np.isfinite(labels) & (labels == np.floor(labels))).all():
+            raise UserError("Labels must be names or whole numbers, with none missing.")
+        labels = labels.astype(int)
+    if classes is None or labels.dtype.kind not in "iu":
+        return labels.astype(str).tolist()
+    if labels.size and not (labels.min() >= 0 and labels.max() < len(classes)):
+        raise UserError(f"Labels span {labels.min()}…{labels.max()}, for {len(classes)} classes.")
+    return [classes[label] for label in labels]

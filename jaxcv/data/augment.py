@@ -1,0 +1,88 @@
+"""Random changes to a batch of images, made inside the compiled step."""
+
+import dataclasses
+import math
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxcv.errors import UserError
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Augment:
+    """Each image draws its own amounts, uniformly up to these limits. Zero turns a change off.
+
+    All geometric changes are one affine map, sampled once and bilinearly. Pixels from beyond the
+    edge repeat the edge.
+    """
+
+    flip: bool = False
+    """Mirror half of the images left to right."""
+    rotation: float = 0.0
+    """Degrees either way."""
+    shear: float = 0.0
+    """Degrees either way, along the rows."""
+    shift: float = 0.0
+    """Share of the height and of the width, either way."""
+    crop: float = 0.0
+    """Share of each side that may be cut away; the rest, from anywhere, fills the frame."""
+    zoom: float = 0.0
+    """Scale about the centre by a factor between 1 / (1 + zoom) and 1 + zoom."""
+    contrast: float = 0.0
+    """Scale the differences from the image's mean by 1 ± contrast."""
+    brightness: float = 0.0
+    """Add up to ± brightness, where white is 1."""
+
+    def __post_init__(self) -> None:
+        limits = {"rotation": 180, "shear": 80, "crop": 0.95, "zoom": 10}
+        for name, amount in dataclasses.asdict(self).items():
+            if not 0 <= amount <= (limit := limits.get(name, 1)):
+                raise UserError(f"The {name} must be between 0 and {limit}, not {amount}.")
+
+    def __call__(self, key: Array, images: Array) -> Array:
+        """Augment NHWC images with values in [0, 1]."""
+        if self == Augment():
+            return images
+        draws = jax.random.uniform(key, (11, len(images), 1, 1), minval=-1, maxval=1)
+        if self.rotation or self.shear or self.shift or self.crop or self.zoom:
+            images = _sample(images, *self._sources(draws[3:], *images.shape[1:3]))
+        if self.flip:
+            images = jnp.where(draws[0, ..., None] < 0, images[:, :, ::-1], images)
+        if self.contrast or self.brightness:
+            mean = images.mean((1, 2, 3), keepdims=True)
+            images = mean + (images - mean) * (1 + self.contrast * draws[1, ..., None])
+            images = jnp.clip(images + self.brightness * draws[2, ..., None], 0, 1)
+        return images
+
+    def _sources(self, draws: Array, height: int, width: int) -> tuple[Array, Array]:
+        """For each output pixel, the row and column that it is read from."""
+        turn, slant, scale, cut, shift_y, shift_x, place_y, place_x = draws
+        angle = math.radians(self.rotation) * turn
+        removed = self.crop * (cut + 1) / 2
+        extent = (1 - removed) * jnp.exp(math.log1p(self.zoom) * scale)
+        y = (jnp.arange(height) - (height - 1) / 2)[None, :, None] * extent
+        x = (jnp.arange(width) - (width - 1) / 2)[None, None, :] * extent
+        x = x + jnp.tan(math.radians(self.shear) * slant) * y
+        centre_y = (height - 1) / 2 + height * (self.shift * shift_y + removed / 2 * place_y)
+        centre_x = (width - 1) / 2 + width * (self.shift * shift_x + removed / 2 * place_x)
+        cos, sin = jnp.cos(angle), jnp.sin(angle)
+        return centre_y + cos * y + sin * x, centre_x + cos * x - sin * y
+
+
+def _sample(images: Array, rows: Array, columns: Array) -> Array:
+    count, height, width, channels = images.shape
+    rows, columns = jnp.clip(rows, 0, height - 1), jnp.clip(columns, 0, width - 1)
+    top, left = rows.astype(jnp.int32), columns.astype(jnp.int32)
+    bottom, right = jnp.minimum(top + 1, height - 1), jnp.minimum(left + 1, width - 1)
+    down, across = (rows - top)[..., None], (columns - left)[..., None]
+    pixels = images.reshape(count, height * width, channels)
+
+    def blend_across(row: Array) -> Array:
+        read = jax.vmap(lambda image, at: image.at[at].get(mode="promise_in_bounds"))
+        first, second = read(pixels, row * width + left), read(pixels, row * width + right)
+        return first + across * (second - first)
+
+    upper, lower = blend_across(top), blend_across(bottom)
+    return upper + down * (lower - upper)

@@ -1,0 +1,74 @@
+"""From a file's bytes to an upright, opaque, 8-bit picture, grey or RGB."""
+
+import io
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+import numpy as np
+import pillow_heif
+from PIL import ExifTags, Image, ImageOps
+
+pillow_heif.register_heif_opener()
+
+FORMATS = ["JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "HEIF", "PPM", "JPEG2000", "QOI"]
+# Formats that cannot be read are here too: such a file is an error, never a stray.
+IMAGE_SUFFIXES = frozenset(
+    [".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif", ".heic", ".heif", ".hif", ".ppm", ".pgm", ".pbm", ".pnm", ".jp2", ".j2k", ".qoi", ".jxl", ".svg", ".psd", ".tga", ".exr", ".hdr", ".dcm", ".dicom", ".nii", ".raw", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".rw2", ".raf", ".pef", ".srw"]
+)
+
+
+class Header(NamedTuple):
+    height: int
+    width: int
+    colour: bool
+
+
+def has_image_suffix(name: str) -> bool:
+    return PurePosixPath(name).suffix.lower() in IMAGE_SUFFIXES
+
+
+def read_header(content: bytes) -> Header:
+    """The upright size and whether there is colour, without decoding the pixels."""
+    picture = _open(content)
+    width, height = picture.size
+    # Pillow turns TIFF files by itself, and decodes a whole PNG to look for late metadata.
+    if picture.format != "TIFF" and "exif" in picture.info:
+        if picture.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8):
+            width, height = height, width
+    return Header(height, width, Image.getmodebase(picture.mode) != "L")
+
+
+def decode(content: bytes, *, side: int | None = None) -> Image.Image:
+    """Decode a picture. If it is only wanted at `side` pixels, a JPEG may come at a smaller scale."""
+    picture = _open(content)
+    if side is not None:
+        # Twice the wanted size leaves the last reduction to a proper antialiasing filter.
+        picture.draft(None, (2 * side, 2 * side))
+    picture.load()
+    ImageOps.exif_transpose(picture, in_place=True)
+    return flatten(picture)
+
+
+def flatten(picture: Image.Image) -> Image.Image:
+    """Scale deep pixels to 8 bits, and lay transparent ones on white."""
+    if picture.mode == "F" or picture.mode.startswith("I"):
+        values = np.asarray(picture, np.float32)
+        white = 1 if picture.mode == "F" else 65535
+        if not (values.min() >= 0 and values.max() <= white):
+            raise ValueError(f"its values are not between 0 and {white}")
+        if "transparency" in picture.info:
+            values = np.where(values == picture.info["transparency"], white, values)
+        return Image.fromarray(np.rint(values * (255 / white)).astype(np.uint8))
+    mode = "L" if Image.getmodebase(picture.mode) == "L" else "RGB"
+    if picture.has_transparency_data:
+        paper = Image.new("RGBA", picture.size, "white")
+        picture = Image.alpha_composite(paper, picture.convert("RGBA"))
+    return picture if picture.mode == mode else picture.convert(mode)
+
+
+def _open(content: bytes) -> Image.Image:
+    try:
+        return Image.open(io.BytesIO(content), formats=FORMATS)
+    except Image.UnidentifiedImageError:
+        reason = "not a JPEG, PNG, HEIC or other format that jaxcv reads" if content else "empty"
+        raise ValueError(f"the file is {reason}") from None

@@ -1,0 +1,107 @@
+"""Finding the image files in a folder or a zip archive. Archives are read in place."""
+
+import functools
+import os
+import unicodedata
+import zipfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from PIL import Image
+
+from jaxcv import progress
+from jaxcv.data.decoding import FORMATS, has_image_suffix
+from jaxcv.data.images import File, FileImages
+from jaxcv.errors import UserError
+
+SYSTEM_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin"}
+
+
+def canonical(name: str) -> str:
+    """One spelling for a path or label, whether Windows, macOS or Linux wrote it."""
+    return unicodedata.normalize("NFC", name).replace("\\", "/")
+
+
+def image_files(path: Path) -> list[File]:
+    """Every image under a folder or in a zip, named by its relative path, in order of name."""
+    images, ignored = [], 0
+    for name, source in walk(path) if path.is_dir() else _members(path):
+        if not _is_hidden(name) and (has_image_suffix(name) or _looks_like_image(source)):
+            images.append(File(name, source.read_bytes))
+        else:
+            ignored += 1
+    if not images:
+        others = f", only {ignored} other files" if ignored else ""
+        raise UserError(f"There are no images in {path}{others}.")
+    if ignored:
+        progress.note(f"Ignored {ignored} files in {path} that are hidden or not images.")
+    return sorted(images, key=lambda file: file.name)
+
+
+def find_images(paths: Sequence[str | Path], *, skip_unreadable: bool = False) -> FileImages:
+    """Unlabelled images from files, folders and zips, named by their paths as given."""
+    files = []
+    for path in map(Path, paths):
+        if not path.exists():
+            raise UserError(f"{path} does not exist.")
+        if path.is_dir() or path.suffix.lower() == ".zip":
+            files += [file._replace(name=str(path / file.name)) for file in image_files(path)]
+        else:
+            files.append(File(str(path), path.read_bytes))
+    if not files:
+        raise UserError("Name at least one image file or folder.")
+    return FileImages.scan(files, skip_unreadable=skip_unreadable)
+
+
+def walk(folder: Path, prefix: str = "", above: tuple[str, ...] = ()) -> Iterator[tuple[str, Path]]:
+    """Files with their relative names. Links are followed, except back into their own ancestors."""
+    if (real := os.path.realpath(folder)) in above:
+        return
+    with os.scandir(folder) as entries:
+        children = [(entry.name, entry.is_dir()) for entry in entries]
+    for name, is_folder in children:
+        if is_folder:
+            yield from walk(folder / name, f"{prefix}{canonical(name)}/", (*above, real))
+        else:
+            yield prefix + canonical(name), folder / name
+
+
+class _Member:
+    """A file in a zip, with the two methods of `Path` that are needed of it."""
+
+    def __init__(self, archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> None:
+        self.read_bytes = functools.partial(archive.read, info)
+        self.open = lambda mode: archive.open(info)
+
+
+def _members(path: Path) -> Iterator[tuple[str, _Member]]:
+    try:
+        try:
+            # macOS and Linux write UTF-8 names without setting the flag that says so.
+            archive = zipfile.ZipFile(path, metadata_encoding="utf-8")
+        except UnicodeDecodeError:
+            archive = zipfile.ZipFile(path)
+    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+        raise UserError(f"{path} is damaged or not a zip archive ({error}).") from None
+    for info in archive.infolist():
+        name = canonical(info.filename).removeprefix("./")
+        if info.flag_bits & 1:
+            raise UserError(f"{path} is protected by a password. Unpack it first.")
+        if not name.endswith("/") and name:
+            yield name, _Member(archive, info)
+
+
+def _is_hidden(name: str) -> bool:
+    return any(part.startswith(".") or part.lower() in SYSTEM_NAMES for part in name.split("/"))
+
+
+def _looks_like_image(source: Path | _Member) -> bool:
+    """Downloaded pictures often have no suffix, or a made-up one."""
+    if isinstance(source, Path) and not source.is_file():
+        return False
+    try:
+        with source.open("rb") as stream:
+            Image.open(stream, formats=FORMATS)
+    except Exception:  # Whatever stops the decoder, this was not named as an image.
+        return False
+    return True

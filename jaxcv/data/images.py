@@ -1,0 +1,220 @@
+"""Collections of images, in memory or in files, that are decoded when a model asks for them."""
+
+import abc
+import functools
+import hashlib
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from PIL import Image
+
+from jaxcv import progress
+from jaxcv.data.decoding import decode, flatten, read_header
+from jaxcv.errors import UserError, bullet_list
+from jaxcv.parallel import thread_map
+
+CHUNK = 16
+
+
+class Preparation(Protocol):
+    """Turns images into a model's inputs, each by itself. Equal ones share their result."""
+
+    def __call__(self, images: "Images") -> np.ndarray: ...
+    def __hash__(self) -> int: ...
+    def describe(self) -> dict[str, Any]: ...
+
+
+class Images(abc.ABC):
+    """Named images. `headers` has a row of height, width and colour for each."""
+
+    def __init__(self, names: Sequence[str], headers: np.ndarray) -> None:
+        self.names = names
+        self.headers = headers
+        self._prepared: dict[Preparation, np.ndarray] = {}
+        self._lock = threading.RLock()
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @property
+    @abc.abstractmethod
+    def digests(self) -> np.ndarray:
+        """A 64-bit hash of each image's bytes."""
+
+    @abc.abstractmethod
+    def read(self, index: int, *, side: int | None = None) -> Image.Image:
+        """One grey or RGB picture, which may be reduced to no less than `side` pixels."""
+
+    @abc.abstractmethod
+    def only(self, rows: np.ndarray) -> "Images":
+        """Some of the images, for when the rest need not be decoded."""
+
+    def prepared(self, preparation: Preparation) -> np.ndarray:
+        """The inputs for all images, computed once however many folds and variants ask."""
+        with self._lock:
+            if preparation not in self._prepared:
+                self._prepared[preparation] = preparation(self)
+            return self._prepared[preparation]
+
+    def map(
+        self,
+        function: Callable[[Image.Image], np.ndarray],
+        description: str,
+        *,
+        side: int | None = None,
+        then: Callable[[list[np.ndarray]], np.ndarray] = np.stack,
+    ) -> np.ndarray:
+        """Decode in parallel, apply `function` to each picture and `then` to each chunk of results.
+
+        Only a chunk is ever held by a thread. Every unreadable image is named in one error.
+        """
+        failures: dict[str, str] = {}
+
+        def process(start: int) -> np.ndarray | None:
+            results = []
+            for index in range(start, min(start + CHUNK, len(self))):
+                try:
+                    picture = self.read(index, side=side)
+                except Exception as error:  # Decoders raise errors of every kind.
+                    failures[self.names[index]] = str(error)
+                if not failures:
+                    results.append(function(picture))
+            return None if failures else then(results)
+
+        starts, outputs = range(0, len(self), CHUNK), None
+        with progress.track(description, len(self)) as advance:
+            for start, chunk in zip(starts, thread_map(process, starts), strict=True):
+                if chunk is not None:
+                    if outputs is None:
+                        outputs = np.empty((len(self), *chunk.shape[1:]), chunk.dtype)
+                    outputs[start : start + CHUNK] = chunk
+                advance(min(CHUNK, len(self) - start))
+        if failures or outputs is None:
+            raise _unreadable(failures)
+        return outputs
+
+
+class ArrayImages(Images):
+    """Images of one size in a `uint8` array of [count, height, width, 1 or 3]."""
+
+    def __init__(self, pixels: Any, names: Sequence[str] | None = None) -> None:
+        self.pixels = _as_pixels(np.asarray(pixels))
+        count, height, width, channels = self.pixels.shape
+        headers = np.broadcast_to([height, width, channels == 3], (count, 3))
+        super().__init__(names or [str(index) for index in range(count)], headers)
+
+    @functools.cached_property
+    def digests(self) -> np.ndarray:
+        return _as_digests([_digest(image.data) for image in self.pixels])
+
+    def read(self, index: int, *, side: int | None = None) -> Image.Image:
+        image = self.pixels[index]
+        return Image.fromarray(image[..., 0] if image.shape[-1] == 1 else image)
+
+    def only(self, rows: np.ndarray) -> "ArrayImages":
+        return ArrayImages(self.pixels[rows], [self.names[row] for row in rows])
+
+
+class File(NamedTuple):
+    """A file on disk or in an archive."""
+
+    name: str
+    content: Callable[[], bytes]
+
+
+class FileImages(Images):
+    """Encoded images of any size and mode, which stay in their files."""
+
+    def __init__(self, files: Sequence[File], headers: np.ndarray, digests: np.ndarray) -> None:
+        super().__init__([file.name for file in files], headers)
+        self._files = files
+        self._digests = digests
+
+    @classmethod
+    def scan(cls, files: Sequence[File], *, skip_unreadable: bool = False) -> "FileImages":
+        """Hash each file and read its header. Pixels are checked when first decoded."""
+        found, failures = _inspect(files, thorough=skip_unreadable)
+        if failures and not skip_unreadable:
+            raise _unreadable(_inspect(files, thorough=True)[1])
+        if not found:
+            raise _unreadable(failures)
+        if failures:
+            progress.note(f"Skipped {len(failures)} unreadable images:{_reasons(failures)}")
+        readable, headers, digests = zip(*found, strict=True)
+        return cls(readable, np.array(headers), _as_digests(digests))
+
+    @property
+    def digests(self) -> np.ndarray:
+        return self._digests
+
+    def read(self, index: int, *, side: int | None = None) -> Image.Image:
+        return decode(self._files[index].content(), side=side)
+
+    def only(self, rows: np.ndarray) -> "FileImages":
+        files = [self._files[row] for row in rows]
+        return FileImages(files, self.headers[rows], self._digests[rows])
+
+
+def _inspect(files: Sequence[File], *, thorough: bool) -> tuple[list[Any], dict[str, str]]:
+    failures: dict[str, str] = {}
+
+    def inspect(file: File) -> Any:
+        try:
+            content = file.content()
+            if thorough:
+                decode(content, side=1)
+            return file, read_header(content), _digest(content)
+        except Exception as error:  # Decoders and archives raise errors of every kind.
+            failures[file.name] = str(error)
+            return None
+
+    found = []
+    with progress.track("Checking images", len(files)) as advance:
+        # Headers alone are too little work to share between threads.
+        for result in thread_map(inspect, files, threads=None if thorough else 1):
+            found += [result] if result else []
+            advance(1)
+    return found, failures
+
+
+def _digest(content: bytes | memoryview) -> bytes:
+    return hashlib.sha256(content).digest()[:8]
+
+
+def _as_digests(digests: Sequence[bytes]) -> np.ndarray:
+    return np.frombuffer(b"".join(digests), "<u8")
+
+
+def _reasons(failures: dict[str, str]) -> str:
+    return bullet_list(f"{name}: {reason}" for name, reason in sorted(failures.items()))
+
+
+def _unreadable(failures: dict[str, str]) -> UserError:
+    return UserError(
+        f"{len(failures)} of the images cannot be read:{_reasons(failures)}\n"
+        "Mend or remove them, or pass --skip-unreadable."
+    )
+
+
+def _as_pixels(array: np.ndarray) -> np.ndarray:
+    if array.ndim == 3:
+        array = array[..., None]
+    if array.ndim == 4 and array.shape[-1] > 4 and array.shape[1] in (1, 3, 4):
+        array = array.transpose(0, 2, 3, 1)
+    if array.ndim != 4 or array.shape[-1] > 4 or array.size == 0 or array.dtype.kind not in "buif":
+        raise UserError(
+            "Images must be numbers shaped [count, height, width] or [count, height, width,"
+            f" channels], not {array.dtype} shaped {list(array.shape)}."
+        )
+    if array.dtype != np.uint8:
+        low, high = array.min(), array.max()
+        unit = array.dtype.kind in "bf" and high <= 1
+        white = 65535 if array.dtype == np.uint16 else 1 if unit else 255
+        if not (low >= 0 and high <= white):
+            raise UserError(f"Pixels must lie in 0…1 or 0…255, but these span {low}…{high}.")
+        array = np.rint(array * np.float32(255 / white)).astype(np.uint8)
+    if array.shape[-1] in (2, 4):
+        array = np.stack([np.atleast_3d(flatten(Image.fromarray(image))) for image in array])
+    return np.ascontiguousarray(array)

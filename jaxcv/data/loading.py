@@ -1,0 +1,50 @@
+"""One way in for every form of data."""
+
+import re
+from pathlib import Path
+
+from jaxcv.data import arrays
+from jaxcv.data.dataset import Dataset
+from jaxcv.data.folders import read_folders
+from jaxcv.data.listings import read_groups, read_listing
+from jaxcv.data.tfds import read_tfds
+from jaxcv.errors import UserError
+
+Data = Dataset | str | Path
+TFDS_NAME = re.compile(r"[a-z][a-z0-9_]*(/[\w.-]+)?(:[\d.*]+)?")
+
+
+def load(data: Data, *, groups: str | Path | None = None, skip_unreadable: bool = False) -> Dataset:
+    """Open labelled images.
+
+    Args:
+        data: Class folders (with or without split folders), a zip of them, IDX files, an `.npz`,
+            a CSV of files and labels, "digits", or the name of a TFDS data set.
+        groups: A CSV of files and groups. Each group stays on one side of every split.
+        skip_unreadable: Leave out images that cannot be read, instead of stopping.
+    """
+    dataset = data if isinstance(data, Dataset) else _read(str(data), skip_unreadable)
+    if groups is None:
+        return dataset
+    return dataset.grouped(read_groups(Path(groups).expanduser(), dataset.files))
+
+
+def _read(data: str, skip_unreadable: bool) -> Dataset:
+    path = Path(data).expanduser()
+    suffix = path.suffix.lower()
+    if not data or not path.exists():
+        if data == "digits":
+            return arrays.read_digits()
+        if TFDS_NAME.fullmatch(data) and not suffix[1:].isalpha():
+            return read_tfds(data, skip_unreadable=skip_unreadable)
+        raise UserError(f"'{data}' does not exist.")
+    folder = path if path.is_dir() else path.parent
+    if (path.is_dir() or arrays.IDX_NAME.fullmatch(path.name)) and arrays.idx_files(folder):
+        return arrays.read_idx(arrays.idx_files(folder), folder.resolve().name)
+    if path.is_dir() or suffix == ".zip":
+        return read_folders(path, skip_unreadable=skip_unreadable)
+    if suffix == ".npz":
+        return arrays.read_npz(path)
+    if suffix in (".csv", ".tsv", ".txt"):
+        return read_listing(path, skip_unreadable=skip_unreadable)
+    raise UserError(f"{path} is not a folder, nor a .zip, .npz, .csv or IDX file.")

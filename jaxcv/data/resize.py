@@ -1,0 +1,55 @@
+"""The preprocessing of every network: one size and one number of channels."""
+
+import dataclasses
+import math
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from jaxcv.data.dataset import Dataset
+from jaxcv.data.images import ArrayImages, Images
+
+
+@dataclasses.dataclass(frozen=True)
+class Resize:
+    """Stretch each whole picture to this size, with antialiasing. Nothing is cropped away."""
+
+    height: int
+    width: int
+    channels: int
+
+    def __call__(self, images: Images) -> np.ndarray:
+        shape = (self.height, self.width, self.channels)
+        if isinstance(images, ArrayImages) and images.pixels.shape[1:] == shape:
+            return images.pixels
+        return images.map(self.picture, "Reading images", side=max(self.height, self.width))
+
+    def picture(self, picture: Image.Image) -> np.ndarray:
+        resized = picture.resize((self.width, self.height), Image.Resampling.BICUBIC)
+        return np.atleast_3d(resized.convert("L" if self.channels == 1 else "RGB"))
+
+    def describe(self) -> dict[str, Any]:
+        return {"kind": "resize", **dataclasses.asdict(self)}
+
+
+@dataclasses.dataclass(frozen=True)
+class SizeRange:
+    """Chooses a `Resize` from the training images: their median shape, brought into a range.
+
+    No side is shorter than `smallest`, and the area is about `largest`² at most. If the two are
+    equal, the result is that square. There is colour if any training image has it.
+    """
+
+    smallest: int = 1
+    largest: int = 64
+    channels: int | None = None
+
+    def __call__(self, train: Dataset) -> Resize:
+        headers = train.images.headers[train.rows]
+        height, width = np.median(headers[:, :2], axis=0)
+        scale = 0 if self.smallest == self.largest else self.largest / math.sqrt(height * width)
+        height, width = (
+            max(round(side * min(scale, 1)), self.smallest) for side in (height, width)
+        )
+        return Resize(height, width, self.channels or (3 if headers[:, 2].any() else 1))

@@ -1,0 +1,122 @@
+"""CSV files as spreadsheets write them, and as spreadsheets can safely open them."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TextIO
+
+from jaxcv.data.decoding import has_image_suffix
+from jaxcv.errors import UserError
+
+FILE_TITLES = ("file", "filename", "filepath", "path", "image", "imagepath", "imagename", "img")
+
+
+class Row(NamedTuple):
+    line: int
+    cells: dict[str, str]
+
+
+def read_file_table(path: Path, columns: Mapping[str, Sequence[str]]) -> list[Row]:
+    """The rows of a table that says something about each of some files. Cells stay text.
+
+    `columns` gives the titles by which each column is known. The first column is required, and
+    in a table of two it is simply the one that is not "file". The others are optional.
+    """
+    lines, start, titles = _find_table(path)
+    required = next(iter(columns))
+    places = {}
+    for column, known in {"file": FILE_TITLES, **columns}.items():
+        matches = [place for place, title in enumerate(titles) if title == column]
+        matches = matches or [place for place, title in enumerate(titles) if title in known]
+        if len(matches) > 1:
+            raise UserError(f"{path} has several columns that could be the {column}. Keep one.")
+        places |= {column: matches[0]} if matches else {}
+    spare = [place for place, title in enumerate(titles) if title and place not in places.values()]
+    if required not in places:
+        if len(spare) != 1:
+            raise UserError(f"{path} needs a header row with the columns file and {required}.")
+        places[required] = spare[0]
+    rows = []
+    for line, cells in lines[start:]:
+        if any(cells[len(titles) :]):
+            raise UserError(f"{path}, line {line}: more cells than titles. Put the text in quotes.")
+        padded = cells + [""] * len(titles)
+        row = {column: padded[place] for column, place in places.items()}
+        if any(row.values()) and _title(row["file"]) != titles[places["file"]]:
+            if empty := [column for column, cell in row.items() if not cell]:
+                raise UserError(f"{path}, line {line}: the {empty[0]} is missing.")
+            rows.append(Row(line, row))
+    if not rows:
+        raise UserError(f"{path} has a header but no rows.")
+    return rows
+
+
+def _find_table(path: Path) -> tuple[list[tuple[int, list[str]]], int, list[str]]:
+    """The file's non-empty lines, the position of the first row of data, and the column titles."""
+    import charset_normalizer
+
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    text = charset_normalizer.from_path(path, cp_isolation=encodings, threshold=1).best()
+    tables = []
+    for delimiter in ",;\t|":
+        lines = _parse(str(text or ""), delimiter, path)
+        for position, (_, cells) in enumerate(lines):
+            if sum(map(bool, cells)) < 2:
+                continue
+            titles = [_title(cell) for cell in cells]
+            if set(titles) & set(FILE_TITLES):
+                tables.append((False, position, lines, position + 1, titles))
+                break
+            if sum(files := [has_image_suffix(cell) for cell in cells]) == 1:
+                # No title that we know: a picture's name shows which column holds the files.
+                above = lines[position - 1][1] if position else []
+                titles = [_title(cell) for cell in above] if len(above) == len(cells) else []
+                titles = titles or ["unnamed" if cell else "" for cell in cells]
+                titles[files.index(True)] = "file"
+                tables.append((True, position, lines, position, titles))
+                break
+    if not tables:
+        raise UserError(f"{path} is not a CSV table with a column named file and one beside it.")
+    return min(tables, key=lambda table: table[:2])[2:]
+
+
+def _parse(text: str, delimiter: str, path: Path) -> list[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    try:
+        lines = [(reader.line_num, [_tidy(cell) for cell in cells]) for cells in reader]
+    except csv.Error as error:
+        raise UserError(f"{path}, line {reader.line_num}: {error}.") from None
+    return [(line, cells) for line, cells in lines if any(cells) and not _is_comment(cells)]
+
+
+def _is_comment(cells: list[str]) -> bool:
+    return cells[0].startswith("# ") and not any(map(has_image_suffix, cells))
+
+
+def _tidy(cell: str) -> str:
+    return unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip().strip("\ufeff\u200b\x1a")
+
+
+def _title(cell: str) -> str:
+    return re.sub(r"[\W_]", "", cell.lower())
+
+
+def write_csv(stream: TextIO, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Write a table. Text that a spreadsheet would run as a formula gets an apostrophe first."""
+    writer = csv.writer(stream, lineterminator="\n")
+    writer.writerow(map(_defuse, header))
+    writer.writerows([_defuse(cell) for cell in row] for row in rows)
+
+
+def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    write_csv(text := io.StringIO(), header, rows)
+    return text.getvalue()
+
+
+def _defuse(cell: Any) -> Any:
+    if isinstance(cell, str) and re.match(r"\s*[=@+-]|[\t\r]", cell):
+        return cell if re.fullmatch(r"[+-][0-9.]+", cell) else f"'{cell}"
+    return cell

@@ -1,0 +1,68 @@
+"""Image classification sets from TensorFlow Datasets."""
+
+import contextlib
+import functools
+import importlib.util
+import sys
+from typing import Any
+
+from jaxcv import progress
+from jaxcv.data.dataset import Dataset, Part
+from jaxcv.data.images import File, FileImages
+from jaxcv.errors import UserError
+
+
+def read_tfds(name: str, *, skip_unreadable: bool) -> Dataset:
+    """Download and prepare the set if need be, under `TFDS_DATA_DIR`, and read its splits."""
+    import tensorflow_datasets as tfds
+
+    try:
+        builder = tfds.builder(name)
+    except (tfds.core.registered.DatasetNotFoundError, ValueError):
+        raise UserError(
+            f"'{name}' is not a file or folder here, nor 'digits', nor a TFDS data set."
+        ) from None
+    features = builder.info.features
+    image_key, label_key = builder.info.supervised_keys or ("image", "label")
+    kinds = {image_key: tfds.features.Image, label_key: tfds.features.ClassLabel}
+    if not all(key in features and isinstance(features[key], kind) for key, kind in kinds.items()):
+        raise UserError(f"The TFDS data set '{name}' does not have one label for each image.")
+    if not builder.is_prepared():
+        _prepare(builder, name)
+
+    found: dict[str, tuple[File, str, Part]] = {}
+    for split in builder.info.splits:
+        if (part := Part.named(split)) is None:
+            progress.note(f"Ignored the split '{split}' of {name}.")
+            continue
+        source = builder.as_data_source(split, decoders={image_key: tfds.decode.SkipDecoding()})
+        with progress.track(f"Reading {name} ({split})", len(source)) as advance:
+            for row, record in enumerate(source):
+                # Sets whose test labels are secret mark them -1.
+                if record[label_key] >= 0:
+                    file = File(f"{split}/{row}", functools.partial(bytes, record[image_key]))
+                    found[file.name] = file, features[label_key].int2str(record[label_key]), part
+                advance(1)
+    if not found:
+        raise UserError(f"The TFDS data set '{name}' has no labelled train, val or test split.")
+    images = FileImages.scan([file for file, *_ in found.values()], skip_unreadable=skip_unreadable)
+    _, labels, parts = zip(*(found[file] for file in images.names), strict=True)
+    return Dataset.of(name, images, labels, parts)
+
+
+def _prepare(builder: Any, name: str) -> None:
+    import tensorflow_datasets as tfds
+
+    if importlib.util.find_spec("tensorflow") is None:
+        raise UserError(
+            f"TFDS needs TensorFlow to download '{name}'. In jaxcv's folder, run:"
+            " pip install '.[tfds]'"
+        )
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            builder.download_and_prepare(
+                file_format="array_record",
+                download_config=tfds.download.DownloadConfig(try_download_gcs=False),
+            )
+    except (tfds.download.DownloadError, OSError, AssertionError) as error:
+        raise UserError(f"TFDS could not download '{name}': {error}") from None

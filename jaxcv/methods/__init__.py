@@ -1,0 +1,15 @@
+"""The objectives: factories that each return a `Method`, or a learner that needs no loop."""
+
+from jaxcv.methods.classification import ClassifierState, classifier
+from jaxcv.methods.estimators import EstimatorLearner
+from jaxcv.methods.losses import cross_entropy, squared_error
+from jaxcv.methods.schedules import one_cycle
+
+__all__ = [
+    "ClassifierState",
+    "EstimatorLearner",
+    "classifier",
+    "cross_entropy",
+    "one_cycle",
+    "squared_error",
+]

@@ -1,0 +1,164 @@
+"""Supervised classification."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import Array
+
+from jaxcv.errors import UserError
+from jaxcv.methods.inspection import inspect_layers
+from jaxcv.methods.losses import Loss, cross_entropy
+from jaxcv.methods.schedules import Schedule
+from jaxcv.metrics import log_loss
+from jaxcv.nn import Precision, use_precision
+from jaxcv.nn.calling import mode_arguments
+from jaxcv.nn.sites import ACTIVITY, is_activation_parameter
+from jaxcv.training import Batch, Examples, Method, Metrics, Predict
+
+Variables = dict[str, Any]
+# Linen modules write to these without keeping state in them.
+SCRATCH = ("params", "intermediates", ACTIVITY)
+
+
+class ClassifierState(NamedTuple):
+    variables: Variables
+    average: Variables | None
+    optimizer: optax.OptState
+    step: Array
+    steps: Array
+    class_marker: Array
+    """Empty, shaped [classes, 0], so that `predict` can size the network from the state alone."""
+
+
+def classifier(
+    model: nn.Module,
+    optimizer: optax.GradientTransformation,
+    *,
+    schedule: Schedule | None = None,
+    augment: Callable[[Array, Array], Array] | None = None,
+    loss: Loss = cross_entropy,
+    label_smoothing: float = 0.0,
+    average: float | None = None,
+    precision: Precision = "float32",
+) -> Method:
+    """Minimise the mean of loss(model(x), (1 − α)·onehot(y) + α/K) over labelled batches.
+
+    Args:
+        model: Any Linen module from inputs to logits. Its `classes` field, if it has one, is set
+            from the data, and it is told whether it is training if it takes `train`.
+        optimizer: Any Optax optimiser. Its weight decay spares activations' own parameters.
+        schedule: Scales the updates as training goes on, such as `one_cycle()`.
+        augment: (key, images) → images, such as `jaxcv.data.Augment`.
+        loss: (logits, targets) → a loss for each example.
+        label_smoothing: α (Szegedy et al. 2016).
+        average: Predict with a moving average of the weights, w̄ ← d·w̄ + (1 − d)·w, where
+            d = min(average, n / (n + 9)) at step n so that short runs forget their start.
+        precision: "mixed" trains with bfloat16 products. Prediction is always in float32.
+    """
+
+    def sized(classes: int) -> nn.Module:
+        has_classes = "classes" in {field.name for field in dataclasses.fields(model)}
+        return model.clone(classes=classes) if has_classes else model
+
+    def init(key: Array, batch: Batch, steps: Array | int) -> ClassifierState:
+        sample = batch["labelled"]
+        logits, created = sized(sample.class_count).init_with_output(
+            _streams(key), sample.inputs, **mode_arguments(model, train=False)
+        )
+        if logits.shape != (len(sample.inputs), sample.class_count):
+            raise UserError(
+                f"The model gives outputs shaped {logits.shape[1:]} for each image, but the data"
+                f" has {sample.class_count} classes."
+            )
+        variables = {name: tree for name, tree in created.items() if name not in SCRATCH[1:]}
+        return ClassifierState(
+            variables=variables,
+            average=jax.tree.map(jnp.copy, variables) if average else None,
+            optimizer=optimizer.init(variables["params"]),
+            step=jnp.zeros((), jnp.int32),
+            steps=jnp.asarray(steps, jnp.int32),
+            class_marker=jnp.zeros((sample.class_count, 0)),
+        )
+
+    def gradients(variables: Variables, key: Array, examples: Examples) -> tuple[Any, Any]:
+        def objective(params: Any) -> tuple[Array, Any]:
+            with use_precision(precision):
+                logits, updated = sized(examples.class_count).apply(
+                    {**variables, "params": params},
+                    examples.inputs,
+                    rngs=_streams(key),
+                    mutable=[name for name in variables if name not in SCRATCH],
+                    **mode_arguments(model, train=True),
+                )
+            targets = jax.nn.one_hot(examples.labels, examples.class_count)
+            mean = loss(logits, optax.smooth_labels(targets, label_smoothing)).mean()
+            accuracy = (logits.argmax(-1) == examples.labels).mean()
+            return mean, (updated, {"loss": mean, "accuracy": accuracy})
+
+        return jax.grad(objective, has_aux=True)(variables["params"])
+
+    def step(state: ClassifierState, key: Array, batch: Batch) -> tuple[ClassifierState, Metrics]:
+        examples, params = batch["labelled"], state.variables["params"]
+        if augment is not None:
+            examples = examples.replace(inputs=augment(jax.random.fold_in(key, 1), examples.inputs))
+        grads, (updated, metrics) = gradients(state.variables, key, examples)
+        updates, optimizer_state = optimizer.update(grads, state.optimizer, _decayable(params))
+        if schedule is not None:
+            updates = optax.tree.scale(schedule((state.step + 0.5) / state.steps), updates)
+        variables = {**state.variables, **updated, "params": optax.apply_updates(params, updates)}
+        state = state._replace(variables=variables, optimizer=optimizer_state)
+        if average:
+            decay = jnp.minimum(average, state.step / (state.step + 9))
+            state = state._replace(average=_blend(state.average, variables, decay))
+        return state._replace(step=state.step + 1), metrics
+
+    def infer(state: ClassifierState, inputs: Array, **options: Any) -> Any:
+        with use_precision("float32"):
+            return sized(len(state.class_marker)).apply(
+                state.average or state.variables,
+                inputs,
+                **mode_arguments(model, train=False),
+                **options,
+            )
+
+    def predict(state: ClassifierState, inputs: Array) -> Array:
+        return jax.nn.softmax(infer(state, inputs))
+
+    def monitor(state: ClassifierState, key: Array, held: Examples, predict: Predict) -> Metrics:
+        probabilities = predict(held.inputs)
+        accuracy = np.mean(probabilities.argmax(-1) == held.labels)
+        return {"loss": log_loss(held.labels, probabilities), "accuracy": accuracy}
+
+    def inspect(state: ClassifierState, key: Array, batch: Batch) -> Metrics:
+        examples = batch["labelled"]
+        _, recorded = infer(state._replace(average=None), examples.inputs, mutable=[ACTIVITY])
+        grads, _ = gradients(state.variables, key, examples)
+        return inspect_layers(state.variables["params"], grads, recorded.get(ACTIVITY, {}))
+
+    return Method(init, step, predict, monitor, inspect)
+
+
+def _streams(key: Array) -> dict[str, Array]:
+    """Linen falls back on "params" for a stream of any other name."""
+    return {"params": key, "dropout": jax.random.fold_in(key, 0)}
+
+
+def _decayable(params: Any) -> Any:
+    """Weight decay pulls in proportion to the value that it is shown, so zero means none."""
+    return jax.tree.map_with_path(
+        lambda path, leaf: jnp.zeros_like(leaf) if is_activation_parameter(path) else leaf, params
+    )
+
+
+def _blend(old: Any, new: Any, decay: Array) -> Any:
+    def blend(old: Array, new: Array) -> Array:
+        inexact = jnp.issubdtype(new.dtype, jnp.inexact)
+        return (new + decay * (old - new)).astype(new.dtype) if inexact else new
+
+    return jax.tree.map(blend, old, new)

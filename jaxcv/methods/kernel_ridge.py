@@ -1,0 +1,4 @@
+"""Kernel ridge classification that picks its own penalty and calibrates itself."""
+
+
+

@@ -1,0 +1,14 @@
+"""Schedules scale the optimiser's updates by a function of progress, which runs from 0 to 1."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax.numpy as jnp
+from jax import Array
+
+Schedule = Callable[[Array], Any]
+
+
+def one_cycle(warm_up: float = 0.15) -> Schedule:
+    """min(t / w, (1 − t) / (1 − w)): up and down in straight lines (Smith 2018)."""
+    return lambda progress: jnp.minimum(progress / warm_up, (1 - progress) / (1 - warm_up))

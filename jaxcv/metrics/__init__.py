@@ -1,0 +1,5 @@
+"""Scores."""
+
+from jaxcv.metrics.classification import Scores, describe_metrics, log_loss, score, wilson_interval
+
+__all__ = ["Scores", "describe_metrics", "log_loss", "score", "wilson_interval"]

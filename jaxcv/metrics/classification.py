@@ -1,0 +1,105 @@
+"""Scores of a classifier, all from one confusion matrix and one ranking for each class.
+
+scikit-learn has no specificity or per-class MCC, and a study scores hundreds of fits that take
+less time than its input checks do. The tests hold every figure to scikit-learn's.
+"""
+
+import dataclasses
+import math
+import statistics
+from collections.abc import Sequence
+
+import numpy as np
+
+TOP_K = (2, 3, 5)
+
+
+@dataclasses.dataclass(frozen=True)
+class Scores:
+    """`metrics` has the overall figures and `per_class` each class against the rest.
+
+    A figure that the data cannot give, such as the recall of an absent class, is NaN.
+    """
+
+    classes: tuple[str, ...]
+    metrics: dict[str, float]
+    per_class: dict[str, np.ndarray]
+    confusion: np.ndarray
+    """Rows are true classes, and columns are predicted ones."""
+
+    def __getitem__(self, metric: str) -> float:
+        return self.metrics[metric]
+
+    def by_class(self) -> dict[str, object]:
+        """The parts that are not single figures, for saving."""
+        return {"per_class": {"class": self.classes, **self.per_class}, "confusion": self.confusion}
+
+    def __str__(self) -> str:
+        return describe_metrics(self.metrics)
+
+
+def score(labels: np.ndarray, probabilities: np.ndarray, classes: Sequence[str]) -> Scores:
+    """Macro means are over the classes present; weighted ones are by their number of examples."""
+    total, count = probabilities.shape
+    ranking = np.argsort(-probabilities, axis=1, kind="stable")
+    confusion = np.bincount(labels * count + ranking[:, 0], minlength=count**2).reshape(
+        count, count
+    )
+    actual, predicted = confusion.sum(1).astype(float), confusion.sum(0).astype(float)
+    hits = confusion.diagonal().astype(float)
+    covariance = total * hits - actual * predicted
+    spreads = actual * (total - actual), predicted * (total - predicted)
+    per_class = {
+        "sensitivity": _ratio(hits, actual, math.nan),
+        "specificity": _ratio(total - actual - predicted + hits, total - actual, math.nan),
+        "precision": _ratio(hits, predicted, 0),
+        "f_measure": _ratio(2 * hits, actual + predicted, 0),
+        "mcc": _ratio(covariance, np.sqrt(spreads[0] * spreads[1]), 0),
+        "auc": np.array([_auc(probabilities[:, k], labels == k) for k in range(count)]),
+    }
+    low, high = wilson_interval(int(hits.sum()), total)
+    metrics = {"accuracy": hits.sum() / total, "accuracy_low": low, "accuracy_high": high}
+    for k in TOP_K:
+        if k < count:
+            metrics[f"top{k}"] = (ranking[:, :k] == labels[:, None]).any(1).mean()
+    # Gorodkin's (2004) form for several classes.
+    metrics["mcc"] = _ratio(covariance.sum(), np.sqrt(spreads[0].sum() * spreads[1].sum()), 0)
+    metrics["log_loss"] = log_loss(labels, probabilities)
+    present = actual > 0
+    for name, values in per_class.items():
+        metrics[f"{name}_macro"] = values[present].mean()
+        metrics[f"{name}_weighted"] = np.average(values[present], weights=actual[present])
+    figures = {name: float(value) for name, value in metrics.items()} | {"examples": total}
+    return Scores(tuple(classes), figures, per_class, confusion)
+
+
+def log_loss(labels: np.ndarray, probabilities: np.ndarray) -> float:
+    chosen = probabilities[np.arange(len(labels)), labels].astype(float)
+    return float(-np.log(np.maximum(chosen, 1e-15)).mean())
+
+
+def wilson_interval(hits: int, total: int, confidence: float = 0.95) -> tuple[float, float]:
+    """(k + z²/2 ± z·√(k(n − k)/n + z²/4)) / (n + z²) (Wilson 1927)."""
+    z = statistics.NormalDist().inv_cdf((1 + confidence) / 2)
+    centre, reach = hits + z**2 / 2, z * math.sqrt(hits * (total - hits) / total + z**2 / 4)
+    return max((centre - reach) / (total + z**2), 0), min((centre + reach) / (total + z**2), 1)
+
+
+def describe_metrics(metrics: dict[str, float]) -> str:
+    return (
+        f"Accuracy {metrics['accuracy']:.2%} (95% interval {metrics['accuracy_low']:.2%} to"
+        f" {metrics['accuracy_high']:.2%}) on {metrics['examples']:,} images"
+    )
+
+
+def _ratio(top: np.ndarray, bottom: np.ndarray, undefined: float) -> np.ndarray:
+    return np.divide(top, bottom, out=np.full(np.shape(top), undefined, float), where=bottom > 0)
+
+
+def _auc(scores: np.ndarray, positive: np.ndarray) -> float:
+    """The chance that a positive outscores a negative, with ties counted half."""
+    if positive.all() or not positive.any():
+        return math.nan
+    others = np.sort(scores[~positive])
+    beaten = [np.searchsorted(others, scores[positive], side) for side in ("left", "right")]
+    return float(np.mean(beaten)) / len(others)

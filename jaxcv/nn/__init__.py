@@ -1,0 +1,31 @@
+"""Activations, and layers that are quick on a CPU and use the stock operations elsewhere."""
+
+from jaxcv.nn.activations import ACTIVATIONS, Activation, NoisyReLU, PReLU
+from jaxcv.nn.conv import conv, conv_transpose
+from jaxcv.nn.layers import Conv, ConvTranspose, Dropout
+from jaxcv.nn.normalisation import NORMS, BatchNorm, Norm, Standardise, normalise
+from jaxcv.nn.pooling import avg_pool, max_pool
+from jaxcv.nn.precision import Precision, use_precision
+from jaxcv.nn.sites import activate
+
+__all__ = [
+    "ACTIVATIONS",
+    "NORMS",
+    "Activation",
+    "BatchNorm",
+    "Conv",
+    "ConvTranspose",
+    "Dropout",
+    "NoisyReLU",
+    "Norm",
+    "PReLU",
+    "Precision",
+    "Standardise",
+    "activate",
+    "avg_pool",
+    "conv",
+    "conv_transpose",
+    "max_pool",
+    "normalise",
+    "use_precision",
+]

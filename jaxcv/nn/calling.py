@@ -1,0 +1,28 @@
+"""Calling users' own modules, which may or may not behave differently in training."""
+
+import inspect
+from typing import Any
+
+import flax.linen as nn
+from jax import Array
+
+
+def mode_arguments(layer: nn.Module, *, train: bool) -> dict[str, bool]:
+    """The training flag under whichever of Flax's customary names the layer takes."""
+    flags = {
+        "train": train,
+        "training": train,
+        "deterministic": not train,
+        "use_running_average": not train,
+    }
+    accepted = inspect.signature(layer.__call__).parameters
+    return {
+        name: flag
+        for name, flag in flags.items()
+        # Flax refuses a flag that the constructor was given too.
+        if name in accepted and getattr(layer, name, None) is None
+    }
+
+
+def call_layer(layer: Any, inputs: Array, *, train: bool) -> Array:
+    return layer(inputs, **mode_arguments(layer, train=train))

@@ -1,0 +1,62 @@
+"""Progress bars and notes on standard error. A log file gets a plain line now and then."""
+
+import contextlib
+import datetime
+import threading
+import time
+from collections.abc import Callable, Iterator
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+LOG_SECONDS = 5.0
+
+_console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
+_bars = Progress(
+    TextColumn("{task.description}", markup=False),
+    BarColumn(),
+    TaskProgressColumn(),
+    TimeRemainingColumn(),
+    TextColumn("{task.fields[status]}", markup=False),
+    console=_console,
+    transient=True,
+    redirect_stdout=False,
+    refresh_per_second=4,
+)
+_lock = threading.Lock()
+
+
+def note(message: str) -> None:
+    """Tell the user something that is not a result."""
+    _console.print(message)
+
+
+@contextlib.contextmanager
+def track(description: str, total: float, *, done: float = 0) -> Iterator[Callable[..., None]]:
+    """Show a bar with the time left, and yield `advance(amount, status="")` to move it."""
+    live = _console.is_terminal or _console.is_jupyter
+    logged = time.monotonic()
+    # The pace is measured from the first advance, which may have waited for a compiler.
+    first: tuple[float, float] | None = None
+    with _lock:
+        if live and not _bars.tasks:
+            _bars.start()
+        task = _bars.add_task(description, total=total, completed=done, status="")
+
+    def advance(amount: float, status: str = "") -> None:
+        nonlocal done, first, logged
+        done, now = done + amount, time.monotonic()
+        _bars.update(task, completed=done, status=status)
+        first = first or (now, done)
+        if not live and done > first[1] and now - max(logged, first[0]) > LOG_SECONDS:
+            logged, pace = now, (now - first[0]) / (done - first[1])
+            left = datetime.timedelta(seconds=round(max(total - done, 0) * pace))
+            note(f"{description}: {done / total:.0%}, {left} left  {status}".rstrip())
+
+    try:
+        yield advance
+    finally:
+        with _lock:
+            _bars.remove_task(task)
+            if live and not _bars.tasks:
+                _bars.stop()

@@ -1,0 +1,60 @@
+"""Where names become recipes."""
+
+from typing import Any
+
+import flax.linen as nn
+
+from jaxcv.errors import UserError, look_up
+from jaxcv.recipes import cnns
+from jaxcv.recipes.base import Recipe
+from jaxcv.recipes.classical import CLASSICAL
+from jaxcv.recipes.dense import MLP
+from jaxcv.recipes.leaf import Leaf
+from jaxcv.recipes.own import EstimatorRecipe, LearnerRecipe, MethodRecipe
+from jaxcv.training import Learner, Method
+
+RECIPES: dict[str, type[Recipe]] = {
+    kind.name: kind
+    for kind in (
+        cnns.FastCNN,
+        cnns.DigitCNN,
+        cnns.LeNet5,
+        cnns.AlexNet,
+        cnns.VGG16,
+        cnns.ResNet18,
+        cnns.ResNet50,
+        MLP,
+        Leaf,
+        *CLASSICAL,
+    )
+}
+
+
+def recipe(model: Any, **settings: Any) -> Recipe:
+    """A model with settings.
+
+    Args:
+        model: A recipe or its name, a `Method` or a function that makes one, a scikit-learn
+            classifier, or a `Learner`.
+        settings: Changes to its defaults.
+    """
+    return _wrap(model).with_settings(**settings)
+
+
+def _wrap(model: Any) -> Recipe:
+    if isinstance(model, Recipe):
+        return model
+    if isinstance(model, str):
+        return look_up("model", model, RECIPES)()
+    if isinstance(model, Method):
+        return MethodRecipe.of(lambda: model)
+    if isinstance(model, Learner):
+        return LearnerRecipe(model=model, values={})
+    if hasattr(model, "get_params"):
+        return EstimatorRecipe.of(model)
+    if callable(model) and not isinstance(model, nn.Module | type):
+        return MethodRecipe.of(model)
+    raise UserError(
+        f"Cannot train a {type(model).__name__}. Give a recipe's name, a scikit-learn classifier,"
+        " or a network wrapped as jaxcv.classifier(network, optimizer)."
+    )

@@ -1,0 +1,192 @@
+"""Convolutional classifiers."""
+
+import dataclasses
+from typing import Any, ClassVar, Self
+
+import flax.linen as nn
+from flax.traverse_util import flatten_dict
+
+from jaxcv import models
+from jaxcv.data import Augment, Dataset, SizeRange
+from jaxcv.errors import look_up
+from jaxcv.recipes.gradient import GradientRecipe
+from jaxcv.recipes.optimizers import OptimizerName
+from jaxcv.training import MethodLearner
+from jaxcv.training.checkpoints import Arrays
+
+AUGMENTATIONS = {
+    "none": Augment(),
+    "light": Augment(rotation=8, shift=0.05, zoom=0.08),
+    "photo": Augment(flip=True, rotation=15, shear=5, crop=0.3, contrast=0.2, brightness=0.1),
+}
+# In fewer epochs a network does not overfit, and augmentation only slows its learning.
+EPOCHS_TO_AUGMENT = 8
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class CNNRecipe(GradientRecipe):
+    augment: str = "auto"
+    """none, light (small turns, shifts and zooms) or photo (also mirrors, crops and relights).
+    auto is light from 8 epochs on."""
+    size: int | None = None
+    """Resize to this square. By default the data's median shape, within the network's range."""
+
+    architecture: ClassVar[type[models.Network]]
+    sizes: ClassVar[SizeRange] = SizeRange(8, 64)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require(self.size is None or 8 <= self.size <= 2048, "size", "from 8 to 2,048")
+        self.objective()
+
+    def network(self) -> nn.Module:
+        return self.architecture(**self.layers())
+
+    def preparation(self) -> SizeRange:
+        return self.sizes if self.size is None else SizeRange(self.size, self.size)
+
+    def objective(self) -> dict[str, Any]:
+        if not isinstance(self.augment, str):
+            return {"augment": self.augment}
+        automatic = AUGMENTATIONS["light" if self.plan().epochs >= EPOCHS_TO_AUGMENT else "none"]
+        return {
+            "augment": look_up("augmentation", self.augment, AUGMENTATIONS | {"auto": automatic})
+        }
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ScalableRecipe(CNNRecipe):
+    width: float = 1.0
+    """Scales the number of units in every hidden layer."""
+
+    def layers(self) -> dict[str, Any]:
+        self._require(0 < self.width <= 16, "width", "above 0 and at most 16")
+        return super().layers() | {"width": self.width}
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class FastCNN(ScalableRecipe):
+    """The most accuracy per second on small images."""
+
+    name = "fast-cnn"
+    architecture = models.FastCNN
+    sizes = SizeRange(16, 64)
+    default_epochs = range(4, 41)
+    default_steps = 1500
+
+    optimizer: OptimizerName = "muon"
+    learning_rate: float = 0.003
+    weight_decay: float = 0.03
+    norm: str = "batch"
+    label_smoothing: float = 0.1
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class DigitCNN(CNNRecipe):
+    """The digit classifier of Abirami et al. 2021."""
+
+    name = "digit-cnn"
+    architecture = models.DigitCNN
+    sizes = SizeRange(8, 32)
+    default_epochs = range(12, 41)
+
+    dropout: float = 0.5
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class LeNet5(CNNRecipe):
+    """LeCun et al. 1998."""
+
+    name = "lenet5"
+    architecture = models.LeNet5
+    sizes = SizeRange(28, 32)
+
+    learning_rate: float = 0.004
+    activation: str = "tanh"
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class AlexNet(ScalableRecipe):
+    """Krizhevsky et al. 2012, with a form for images of up to 64 pixels."""
+
+    name = "alexnet"
+    architecture = models.AlexNet
+    sizes = SizeRange(8, 224)
+
+    batch_size: int = 64
+    learning_rate: float = 0.0005
+    weight_decay: float = 0.05
+    dropout: float = 0.5
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class PretrainableRecipe(ScalableRecipe):
+    pretrained: bool = False
+    """Fine-tune ImageNet weights from Hugging Face, at a tenth of the learning rate."""
+    weights: str | None = None
+    """Fine-tune from this .safetensors file instead."""
+
+    batch_size: int = 64
+    weight_decay: float = 0.05
+
+    sizes = SizeRange(8, 224)
+
+    @property
+    def fine_tunes(self) -> bool:
+        return self.pretrained or self.weights is not None
+
+    def network(self) -> nn.Module:
+        return super().network().clone(small=False) if self.fine_tunes else super().network()
+
+    def preparation(self) -> SizeRange:
+        side = self.size or 224
+        return SizeRange(side, side, channels=3) if self.fine_tunes else super().preparation()
+
+    def suited_to(self, dataset: Dataset) -> Self:
+        return (
+            self.with_settings(epochs=5)
+            if self.fine_tunes and self.epochs is None
+            else super().suited_to(dataset)
+        )
+
+    def learner(self) -> MethodLearner:
+        if not self.fine_tunes:
+            return super().learner()
+        gentle = super(
+            PretrainableRecipe, self.with_settings(learning_rate=self.learning_rate / 10)
+        )
+        return dataclasses.replace(gentle.learner(), start_from=self._pretrained_arrays)
+
+    def _pretrained_arrays(self) -> Arrays:
+        arrays = flatten_dict({"variables": models.pretrained(self.name, self.weights)[1]}, sep="/")
+        return {name: array for name, array in arrays.items() if "/head/" not in name}
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class VGG16(PretrainableRecipe):
+    """Simonyan and Zisserman 2015, with a form for images of up to 64 pixels."""
+
+    name = "vgg16"
+    architecture = models.VGG16
+
+    learning_rate: float = 0.0003
+    dropout: float = 0.5
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ResNet18(PretrainableRecipe):
+    """He et al. 2016, with a form for images of up to 64 pixels."""
+
+    name = "resnet18"
+    architecture = models.ResNet18
+
+    learning_rate: float = 0.004
+    norm: str = "batch"
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ResNet50(ResNet18):
+    """The same with 50 layers."""
+
+    name = "resnet50"
+    architecture = models.ResNet50

@@ -1,0 +1,101 @@
+"""The settings that every network trained by gradient steps has."""
+
+import abc
+import dataclasses
+import math
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
+
+import flax.linen as nn
+
+from jaxcv.data import Dataset, Part, Preparation
+from jaxcv.errors import look_up
+from jaxcv.methods import classifier, one_cycle
+from jaxcv.nn import ACTIVATIONS, NORMS, Precision
+from jaxcv.recipes.base import Recipe
+from jaxcv.recipes.optimizers import OptimizerName, make_optimizer
+from jaxcv.training import MethodLearner, Plan
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class GradientRecipe(Recipe):
+    epochs: int | None = None
+    """Passes over the data. By default, small data gets more of them."""
+    batch_size: int = 128
+    """Examples in each step, over all devices."""
+    optimizer: OptimizerName = "adam"
+    learning_rate: float = 0.002
+    """The peak of a one-cycle schedule."""
+    weight_decay: float = 0.0
+    activation: str = "relu"
+    """For every hidden layer; see `jaxcv list`."""
+    norm: str = "none"
+    """none, batch or layer, for every hidden layer."""
+    dropout: float = 0.0
+    label_smoothing: float = 0.0
+    average: float = 0.0
+    """Predict with a moving average of the weights that has this decay, such as 0.99."""
+    validation: float = 0.1
+    """Share of the training part, up to 2,000 images, that is watched instead of trained on."""
+    patience: int | None = None
+    """Stop after this many epochs with no lower validation loss, and keep the best epoch."""
+    precision: Precision = "mixed"
+    """mixed trains with bfloat16 products where the hardware has them."""
+
+    default_epochs: ClassVar[range] = range(10, 61)
+    """Without `epochs`, the number in this range that comes nearest to `default_steps`."""
+    default_steps: ClassVar[int] = 1000
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require(0 < self.learning_rate < math.inf, "learning_rate", "above 0")
+        self._require(0 <= self.weight_decay < math.inf, "weight_decay", "0 or more")
+        for share in ("dropout", "label_smoothing", "average"):
+            self._require(0 <= getattr(self, share) < 1, share, "at least 0 and below 1")
+        self.layers()
+        self.plan()
+
+    @abc.abstractmethod
+    def network(self) -> nn.Module: ...
+
+    @abc.abstractmethod
+    def preparation(self) -> Callable[[Dataset], Preparation]: ...
+
+    def objective(self) -> dict[str, Any]:
+        """Further arguments of `classifier`."""
+        return {}
+
+    def layers(self) -> dict[str, Any]:
+        """In Python, the activation and the norm may also be the user's own objects."""
+        chosen = {"activation": (self.activation, ACTIVATIONS), "norm": (self.norm, NORMS)}
+        return {
+            kind: look_up(kind, value, table) if isinstance(value, str) else value
+            for kind, (value, table) in chosen.items()
+        } | {"dropout": self.dropout}
+
+    def plan(self) -> Plan:
+        return Plan(
+            epochs=self.default_epochs[0] if self.epochs is None else self.epochs,
+            batch_size=self.batch_size,
+            validation=self.validation,
+            patience=self.patience,
+        )
+
+    def suited_to(self, dataset: Dataset) -> Self:
+        if self.epochs is not None:
+            return self
+        steps = math.ceil(max((dataset.parts == Part.TRAIN).sum(), 1) / self.batch_size)
+        epochs = min(self.default_epochs, key=lambda count: abs(count * steps - self.default_steps))
+        return self.with_settings(epochs=epochs)
+
+    def learner(self) -> MethodLearner:
+        method = classifier(
+            self.network(),
+            make_optimizer(self.optimizer, self.learning_rate, self.weight_decay),
+            schedule=one_cycle(),
+            label_smoothing=self.label_smoothing,
+            average=self.average,
+            precision=self.precision,
+            **self.objective(),
+        )
+        return MethodLearner(method, self.plan(), self.preparation())

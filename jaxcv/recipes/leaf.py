@@ -1,0 +1,5 @@
+from jaxcv.recipes.classical import RbfSvm
+
+
+class Leaf(RbfSvm):
+    name = "leaf"

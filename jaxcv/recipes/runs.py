@@ -1,0 +1,67 @@
+"""Training one model, and opening it again."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+from jaxcv.data import Data, load
+from jaxcv.errors import UserError
+from jaxcv.recipes.catalogue import recipe
+from jaxcv.training import Run
+from jaxcv.training.folder import read_settings
+from jaxcv.training.run import run
+
+
+def train(
+    model: Any,
+    data: Data,
+    *,
+    out: str | Path,
+    seed: int = 0,
+    init_from: str | Path | None = None,
+    refit: bool = False,
+    same_code: bool = False,
+    groups: str | Path | None = None,
+    skip_unreadable: bool = False,
+    **settings: Any,
+) -> Run:
+    """Train a model, score it on held-out images, and keep it in the folder `out`.
+
+    The same call again resumes an unfinished run, and returns a finished one.
+
+    Args:
+        model: Anything that `recipe` takes, such as "fast-cnn" or `classifier(...)`.
+        data: Anything that `load` takes, as are `groups` and `skip_unreadable`.
+        seed: Sets the first weights, the order of the data and all noise, but not the split.
+        init_from: A finished run whose weights to start from.
+        refit: After scoring, train the model that is kept on all images.
+        same_code: Vouch that the code is unchanged, to resume after an upgrade.
+        settings: The model's settings, such as `epochs`.
+    """
+    chosen = recipe(model, **settings)
+    if not 0 <= seed < 2**32:
+        raise UserError(f"The seed must be from 0 to 2³² − 1, not {seed}.")
+    source = None if init_from is None else load_run(init_from)
+    started = time.perf_counter()
+    dataset = load(data, groups=groups, skip_unreadable=skip_unreadable)
+    chosen = chosen.suited_to(dataset)
+    return run(
+        chosen.learner(),
+        dataset,
+        Path(out).expanduser(),
+        seed=seed,
+        recipe=chosen.saved(),
+        init_from=source,
+        refit=refit,
+        same_code=same_code,
+        reading_seconds=time.perf_counter() - started,
+    )
+
+
+def load_run(folder: str | Path, model: Any = None) -> Run:
+    """Open a finished run. Pass your own `model` to get at its state, and not just predictions."""
+    folder = Path(folder).expanduser()
+    if model is not None:
+        return Run(folder, recipe(model).learner)
+    saved = read_settings(folder, "run")["recipe"]
+    return Run(folder, recipe(saved["name"], **saved["settings"]).learner if saved else None)

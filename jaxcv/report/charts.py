@@ -1,0 +1,161 @@
+"""Matplotlib figures as SVG pictures, in which users' names stay text in any script."""
+
+import contextlib
+import io
+import math
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxcv.report.page import Picture, data_uri
+
+STYLE: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "jaxcv",
+    "text.parse_math": False,
+    "text.usetex": False,
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "legend.frameon": False,
+}
+BLUE, ORANGE, GREY = "#2563eb", "#ea7317", "#8892a0"
+
+
+class Chart:
+    """A figure whose `picture` is set when its `drawing` block ends."""
+
+    figure: Any
+    picture: Picture
+
+
+@contextlib.contextmanager
+def drawing(description: str, width: float, height: float, **margins: float) -> Iterator[Chart]:
+    """Sizes and margins are in inches. Fixed margins spare Matplotlib a second pass."""
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    chart = Chart()
+    edges = {"left": 0.65, "right": 0.15, "top": 0.3, "bottom": 0.5} | margins
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser draws the text.
+        chart.figure = Figure(figsize=(width, height))
+        chart.figure.subplots_adjust(
+            left=edges["left"] / width,
+            right=1 - edges["right"] / width,
+            bottom=edges["bottom"] / height,
+            top=1 - edges["top"] / height,
+            wspace=0.25,
+        )
+        yield chart
+        chart.figure.savefig(content := io.BytesIO(), format="svg", metadata={"Date": None})
+    chart.picture = Picture(data_uri("image/svg+xml", content.getvalue()), [description])
+
+
+def whole_ticks(axis: Any) -> None:
+    axis.get_major_locator().set_params(integer=True, min_n_ticks=1)
+
+
+def curves(history: Sequence[Mapping[str, float]]) -> Picture:
+    """A panel for each training metric, with its validation twin where there is one."""
+    names = [name for name in history[0] if name not in ("epoch", "step") and name[:4] != "val_"]
+    epochs = [row["epoch"] for row in history]
+    with drawing("Learning curves", 4.6 * len(names), 3) as chart:
+        for axes, name in zip(
+            chart.figure.subplots(1, len(names), squeeze=False)[0], names, strict=True
+        ):
+            for key, label, colour in (
+                (name, "training", BLUE),
+                (f"val_{name}", "validation", ORANGE),
+            ):
+                if key in history[0]:
+                    marker = "o" if len(epochs) < 20 else None
+                    values = [row[key] for row in history]
+                    axes.plot(epochs, values, color=colour, label=label, marker=marker, ms=3)
+            axes.set(title=name, xlabel="epoch")
+            whole_ticks(axes.xaxis)
+            axes.legend()
+    return chart.picture
+
+
+def heat_map(shares: np.ndarray, description: str) -> Picture:
+    with drawing(description, 6, 6) as chart:
+        axes = chart.figure.subplots()
+        axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+        axes.set(xlabel="predicted class, by number", ylabel="true class, by number")
+    return chart.picture
+
+
+def intervals(
+    names: Sequence[str],
+    bounds: np.ndarray,
+    runs: Sequence[Sequence[float]],
+    tied: Sequence[bool],
+    metric: str,
+) -> Picture:
+    """Each variant's runs as dots, under its mean and interval; `bounds` has mean, low and high."""
+    labels = [_shortened(name, 48) for name in names]
+    left = 0.3 + 0.072 * max(map(len, labels))
+    with drawing(
+        "Means and 95% intervals", 6.5 + left, 0.8 + 0.26 * len(names), left=left, top=0.1
+    ) as chart:
+        axes, places = chart.figure.subplots(), np.arange(len(names))
+        colours = [BLUE if each else ORANGE for each in tied]
+        axes.scatter(
+            np.ravel(runs), np.repeat(places, len(runs[0])), s=9, color=GREY, alpha=0.5, lw=0
+        )
+        axes.hlines(places, bounds[:, 1], bounds[:, 2], color=colours, lw=2)
+        axes.scatter(bounds[:, 0], places, s=28, color=colours, zorder=3)
+        axes.set_yticks(places, labels)
+        axes.set(xlabel=metric, ylim=(len(names) - 0.4, -0.6))
+        axes.grid(axis="x", color="#edf0f3")
+        axes.set_axisbelow(True)
+    return chart.picture
+
+
+class Panel(NamedTuple):
+    title: str
+    lines: Sequence[tuple[np.ndarray, np.ndarray, str]]
+    """The x, the y and the colour of each line."""
+    limits: tuple[float, float, float, float]
+    """Left, right, bottom and top."""
+
+
+def panels(items: Sequence[Panel], description: str, columns: int = 5) -> Picture:
+    """Small plots in a grid. They share one pair of axes, since each real pair takes 30 ms."""
+    from matplotlib.collections import LineCollection
+
+    columns = min(columns, len(items))
+    rows = math.ceil(len(items) / columns)
+    segments, colours = [], []
+    with drawing(
+        description, 1.95 * columns, 1.6 * rows, left=0, right=0, top=0, bottom=0
+    ) as chart:
+        axes = chart.figure.subplots()
+        axes.set(xlim=(0, columns), ylim=(1 - rows, 1))
+        axes.set_axis_off()
+        for index, (title, lines, (left, right, bottom, top)) in enumerate(items):
+            x0, y0, width, height = index % columns + 0.22, 0.15 - index // columns, 0.73, 0.68
+            spans = np.array([right - left or 1, top - bottom or 1])
+            frame = np.array([left, left, right]), np.array([top, bottom, bottom]), GREY
+            for x, y, colour in (frame, *lines):
+                unit = np.clip((np.column_stack([x, y]) - (left, bottom)) / spans, 0, 1)
+                segments.append(unit * (width, height) + (x0, y0))
+                colours.append(colour)
+            axes.text(x0, y0 + height + 0.05, _shortened(title, 24))
+            ticks = {"fontsize": 7, "color": "#4a5565"}
+            axes.text(x0 - 0.02, y0, f"{bottom:.3g}", ha="right", **ticks)
+            axes.text(x0 - 0.02, y0 + height, f"{top:.3g}", ha="right", va="top", **ticks)
+            axes.text(x0, y0 - 0.03, f"{left:g}", va="top", **ticks)
+            axes.text(x0 + width, y0 - 0.03, f"{right:g}", ha="right", va="top", **ticks)
+        axes.add_collection(LineCollection(segments, colors=colours, linewidths=1.2))
+    return chart.picture
+
+
+def _shortened(name: str, most: int) -> str:
+    """Names of variants differ at their ends."""
+    name = "".join(character if character.isprintable() else " " for character in name)
+    return name if len(name) <= most else f"…{name[1 - most :]}"

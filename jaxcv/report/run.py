@@ -1,0 +1,107 @@
+"""The report of one run."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from jaxcv.data import Dataset
+from jaxcv.metrics import Scores
+from jaxcv.report import charts
+from jaxcv.report.page import Section, Table, render, thumbnail
+
+MISTAKES_SHOWN = 24
+MOST_CLASSES_IN_A_TABLE = 40
+TITLES = {"f_measure": "F-measure", "mcc": "MCC", "auc": "AUC"}
+
+
+def run_page(
+    settings: Mapping[str, Any],
+    result: Mapping[str, Any],
+    scores: Scores,
+    history: Sequence[Mapping[str, float]],
+    test: Dataset,
+    probabilities: np.ndarray,
+) -> str:
+    sections = [_scores(scores)]
+    if history:
+        text = (
+            "Training figures are means over each epoch, with any augmentation, dropout and label"
+            " smoothing. Validation images come from the training part, never from the test part."
+        )
+        sections.append(Section("Learning curves", text, charts=[charts.curves(history)]))
+    sections += [_confusion(scores), _mistakes(test, probabilities), _setup(settings, result)]
+    model = (settings["recipe"] or {}).get("name", "A classifier")
+    refit = " The saved model was then trained again on all images." if settings["refit"] else ""
+    return render(f"{model} on {test.name}", f"{scores} that it never saw.{refit}", sections)
+
+
+def class_table(scores: Scores) -> Table:
+    names, counts = list(scores.per_class), scores.confusion.sum(1).tolist()
+    rows = [
+        [label, counts[index], *(float(scores.per_class[name][index]) for name in names)]
+        for index, label in enumerate(scores.classes)
+    ]
+    for mean in ("macro", "weighted"):
+        rows.append([f"{mean} mean", None, *(scores[f"{name}_{mean}"] for name in names)])
+    header = ["class", "images", *(TITLES.get(name, name) for name in names)]
+    return Table(header, rows)
+
+
+def _scores(scores: Scores) -> Section:
+    overall = {name: value for name, value in scores.metrics.items() if name.startswith("top")}
+    overall = {"accuracy": scores["accuracy"], **overall}
+    overall |= {"MCC": scores["mcc"], "log loss": scores["log_loss"]}
+    return Section(
+        "Scores",
+        "Each class is scored against the rest. Specificity is the true-negative rate.",
+        tables=[Table(list(overall), [list(overall.values())]), class_table(scores)],
+    )
+
+
+def _confusion(scores: Scores) -> Section:
+    title, text = "Confusion matrix", "Rows are true classes, and columns are predicted ones."
+    shares = scores.confusion / np.maximum(scores.confusion.sum(1, keepdims=True), 1)
+    if len(shares) > MOST_CLASSES_IN_A_TABLE:
+        return Section(title, text, charts=[charts.heat_map(shares, title)])
+    rows = [
+        [name, *row] for name, row in zip(scores.classes, scores.confusion.tolist(), strict=True)
+    ]
+    # The root lets rare mistakes show.
+    shades = [[0, *row] for row in np.sqrt(shares)]
+    return Section(title, text, tables=[Table(["", *scores.classes], rows, shades)])
+
+
+def _mistakes(test: Dataset, probabilities: np.ndarray) -> Section:
+    guesses = probabilities.argmax(1)
+    wrong = np.flatnonzero(guesses != test.labels)
+    worst = wrong[np.argsort(probabilities[wrong, test.labels[wrong]])][:MISTAKES_SHOWN]
+    gallery = [
+        thumbnail(
+            test.images.read(test.rows[index], side=64),
+            [
+                f"Is: {test.classes[test.labels[index]]}",
+                f"Taken for: {test.classes[guesses[index]]} ({probabilities[index].max():.0%})",
+                test.images.names[test.rows[index]],
+            ],
+        )
+        for index in worst
+    ]
+    text = f"The {len(worst)} of {len(wrong)} whose true class got the least probability."
+    return Section("Worst mistakes", text if len(wrong) else "There were none.", gallery=gallery)
+
+
+def _setup(settings: Mapping[str, Any], result: Mapping[str, Any]) -> Section:
+    groups = {
+        "settings": (settings["recipe"] or {}).get("settings") or settings.get("plan", {}),
+        "run": {"seed": settings["seed"], "parameters": result["parameters"], **result["details"]},
+        "preprocessing": settings["preprocessing"],
+        "images": result["images"],
+        "seconds": {name: round(value, 1) for name, value in result["seconds"].items()},
+        "versions": result["versions"],
+    }
+    text = " ".join(
+        f"{title.capitalize()}: {', '.join(f'{name} {value}' for name, value in values.items())}."
+        for title, values in groups.items()
+    )
+    return Section("Set-up", f"{text} Devices: {', '.join(result['devices'])}.")

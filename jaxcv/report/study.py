@@ -1,0 +1,187 @@
+"""The report of a study: which variant won, and what went on inside each."""
+
+import collections
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from jaxcv.nn.sites import GRID
+from jaxcv.report import charts
+from jaxcv.report.charts import BLUE, ORANGE, Panel
+from jaxcv.report.page import Section, Table, render
+
+Fits = Mapping[str, Sequence[Mapping[str, Any]]]
+PALE = "#dde2e8"
+
+
+def study_page(
+    title: str,
+    conclusion: str,
+    method: str,
+    table: Table,
+    summary: Sequence[Mapping[str, Any]],
+    fits: Fits,
+    metric: str,
+) -> str:
+    """`fits` holds the records of the variants that did not diverge, best first."""
+    plots = []
+    if rows := [row for row in summary if row["variant"] in fits]:
+        bounds = np.array([[row[metric + end] for end in ("", "_low", "_high")] for row in rows])
+        runs = [[fit["metrics"][metric] for fit in each] for each in fits.values()]
+        tied = [row["tied_with_best"] for row in rows]
+        plots.append(charts.intervals(list(fits), bounds, runs, tied, metric))
+    method += " Blue variants cannot be told from the best. Grey dots are single runs."
+    layered = {name: each for name, each in fits.items() if each[0]["layers"]}
+    sections = [
+        Section("Results", method, charts=plots, tables=[table]),
+        _tuning(fits),
+        _curves({name: each for name, each in fits.items() if each[0]["history"]}),
+        _activations(layered),
+        _by_layer(
+            "Dead units",
+            "The share of each layer's units whose slope is below 0.01 on a whole training batch.",
+            layered,
+            "dead",
+        ),
+        _by_layer(
+            "Saturated units",
+            "The share of all activations in that batch whose slope is below 0.01, so that little"
+            " gradient passes. About half is usual for ReLU.",
+            layered,
+            "saturated",
+        ),
+        *(_gradients(layered, moment) for moment in ("start", "end")),
+    ]
+    return render(title, conclusion, [each for each in sections if each.charts or each.tables])
+
+
+def _tuning(fits: Fits) -> Section:
+    chosen = {
+        name: collections.Counter(fit["details"]["tuned"] for fit in each)
+        for name, each in fits.items()
+        if "tuned" in each[0]["details"]
+    }
+    labels = list(dict.fromkeys(sorted(label for counts in chosen.values() for label in counts)))
+    rows = [[name, *(counts[label] for label in labels)] for name, counts in chosen.items()]
+    text = (
+        "How often each candidate won on validation data. If an extreme always wins, go beyond it."
+    )
+    return Section("Tuning", text, tables=[Table(["variant", *labels], rows)] if rows else [])
+
+
+def _curves(fits: Fits) -> Section:
+    def mean_curve(each: Sequence[Mapping[str, Any]], key: str) -> tuple[np.ndarray, np.ndarray]:
+        epochs = min(len(fit["history"]) for fit in each)
+        values = np.mean([[row[key] for row in fit["history"][:epochs]] for fit in each], axis=0)
+        # A single epoch is drawn as a level line.
+        return (
+            (np.arange(1, epochs + 1), values) if epochs > 1 else (np.arange(2), values.repeat(2))
+        )
+
+    def grid(key: str) -> list[Panel]:
+        lines = {
+            name: mean_curve(each, key)
+            for name, each in fits.items()
+            if key in each[0]["history"][0]
+        }
+        if not lines:
+            return []
+        xs, ys = (np.concatenate(values) for values in zip(*lines.values(), strict=True))
+        # One failed variant should not flatten all the others.
+        ends = np.array([(y.min(), y.max()) for _, y in lines.values()])
+        bottom = ys.min() if "loss" in key else np.quantile(ends[:, 0], 0.25)
+        top = np.quantile(ends[:, 1], 0.75) if "loss" in key else ys.max()
+        others = [(*line, PALE) for line in lines.values()]
+        return [
+            Panel(
+                name,
+                [*others, (x, y, BLUE)],
+                (xs.min(), xs.max(), min(bottom, y[-1]), max(top, y[-1])),
+            )
+            for name, (x, y) in lines.items()
+        ]
+
+    titles = {"loss": "training loss", "val_accuracy": "validation accuracy"}
+    grids = {title: items for key, title in titles.items() if (items := grid(key))}
+    text = f"Mean {', then '.join(grids)} against the epoch. The other variants are pale."
+    return Section(
+        "Learning curves", text, charts=[charts.panels(grids[title], title) for title in grids]
+    )
+
+
+def _activations(fits: Fits) -> Section:
+    items, learnt = [], []
+    for name, each in fits.items():
+        end = each[0]["layers"]["end"]
+        if sites := _in_order(end.get("curve", {})):
+            curve, slope = (np.array(end[key][sites[0]], float) for key in ("curve", "slope"))
+            lines = [(GRID, 0 * GRID, PALE), (GRID, slope, ORANGE), (GRID, curve, BLUE)]
+            limits = np.floor(np.nanmin([curve, 0 * curve])), np.ceil(np.nanmax([curve, slope]))
+            items.append(Panel(name, lines, (GRID[0], GRID[-1], *limits)))
+        before, after = (_means(each, moment, "learnt") for moment in ("start", "end"))
+        learnt += [[name, _short(path), before[path], after[path]] for path in _in_order(after)]
+    return Section(
+        "Activations",
+        "The first unit's function (blue) and derivative (orange) after training. Learnt parameters"
+        " are means over a layer's units and over the runs.",
+        charts=[charts.panels(items, "Activations and their derivatives")] if items else [],
+        tables=[Table(["variant", "parameter", "at the start", "learnt"], learnt)]
+        if learnt
+        else [],
+    )
+
+
+def _gradients(fits: Fits, moment: str) -> Section:
+    return _by_layer(
+        f"Gradient norms at the {moment}",
+        "The norm of each kernel's gradient on a training batch. Darker cells are nearer to zero.",
+        fits,
+        "gradient_norm",
+        moment,
+        form="{:.2g}",
+        shade=lambda value: float(np.clip(-np.log10(value + 1e-30) / 5, 0, 1)),
+    )
+
+
+def _by_layer(
+    title: str,
+    text: str,
+    fits: Fits,
+    key: str,
+    moment: str = "end",
+    form: str = "{:.0%}",
+    shade: Callable[[float], float] = float,
+) -> Section:
+    values = {name: means for name, each in fits.items() if (means := _means(each, moment, key))}
+    layers = _in_order({layer: None for means in values.values() for layer in means})
+    cells = [[means.get(layer) for layer in layers] for means in values.values()]
+    rows = [
+        [name, *(None if value is None else form.format(value) for value in row)]
+        for name, row in zip(values, cells, strict=True)
+    ]
+    shades = [[0, *(0 if value is None else shade(value) for value in row)] for row in cells]
+    table = Table(["variant", *map(_short, layers)], rows, shades)
+    return Section(title, text, tables=[table] if rows else [])
+
+
+def _means(each: Sequence[Mapping[str, Any]], moment: str, key: str) -> dict[str, float]:
+    """Tuning may have chosen networks with different layers."""
+    values = collections.defaultdict(list)
+    for fit in each:
+        for layer, value in fit["layers"].get(moment, {}).get(key, {}).items():
+            values[layer].append(value)
+    return {layer: float(np.array(some, float).mean()) for layer, some in values.items()}
+
+
+def _in_order(layers: Mapping[str, Any]) -> list[str]:
+    return sorted(layers, key=lambda name: re.sub(r"\d+", lambda number: number[0].zfill(4), name))
+
+
+def _short(layer: str) -> str:
+    """`ActivationSite_0/PReLU_0/slope` → `layer 1 slope`, and `Conv_0` → `conv 1`."""
+    layer = re.sub(r"ActivationSite(_\d+)(/\w+_0)?", r"layer\1", layer)
+    return (
+        re.sub(r"_(\d+)", lambda number: f" {int(number[1]) + 1}", layer).replace("/", " ").lower()
+    )

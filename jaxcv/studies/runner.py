@@ -1,0 +1,164 @@
+"""Running variants × seeds × folds into a folder, where each finished fit is one small file."""
+
+import itertools
+import json
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+
+from jaxcv import progress
+from jaxcv.data import Dataset, train_test
+from jaxcv.data import folds as make_folds
+from jaxcv.errors import DivergedError, UserError, unknown_name
+from jaxcv.parallel import cores, thread_map
+from jaxcv.studies.study import Study, cell_file
+from jaxcv.studies.tuning import Variant
+from jaxcv.training import Model, Task, interrupts
+from jaxcv.training import folder as folders
+
+# One small fit cannot keep a CPU busy, but each further one needs its own memory.
+MOST_FITS_AT_ONCE = 4
+
+
+class Cell(NamedTuple):
+    file: Path
+    train: Dataset
+    test: Dataset
+    seed: int
+
+
+def run_study(
+    variants: Mapping[str, Variant],
+    dataset: Dataset,
+    folder: Path,
+    *,
+    seeds: int,
+    folds: int | None = None,
+    baseline: str | None = None,
+    same_code: bool = False,
+) -> Study:
+    """Fit whatever the folder does not hold yet, and write the tables and the report."""
+    if seeds < 1:
+        raise UserError(f"A study needs at least 1 seed, not {seeds}.")
+    if folds is None:
+        splits = [[train_test(dataset)]] * seeds
+    else:
+        splits = [make_folds(dataset, folds, seed=seed) for seed in range(seeds)]
+    example = splits[0][0][0]
+    design = {"data": dataset.fingerprint(), "folds": folds}
+    with folders.locked(folder, "study"):
+        saved = _saved_settings(folder, design, seeds)
+        if baseline is not None and baseline not in (known := {**saved["variants"], **variants}):
+            raise unknown_name("variant", baseline, known)
+        entries = _register(variants, saved["variants"], example, folder, same_code)
+        settings = {
+            **design,
+            "name": dataset.name,
+            "classes": dataset.classes,
+            "test_images": sum(len(test) for _, test in splits[0]),
+            "seeds": seeds,
+            "baseline": baseline,
+            "variants": entries,
+        }
+        folders.write_settings(folder, "study", settings)
+
+        queues = []
+        for name, variant in variants.items():
+            cells = [
+                Cell(cell_file(folder, entries[name], seed, fold), train, test, seed)
+                for seed, parts in enumerate(splits)
+                for fold, (train, test) in enumerate(parts)
+            ]
+            pending = [cell for cell in cells if not cell.file.exists()]
+            size = variant.capacity(example) if pending else 1
+            queues.append([(variant, pending[i : i + size]) for i in range(0, len(pending), size)])
+        # Taking variants in turn lets one compile while another trains.
+        _run([batch for turn in itertools.zip_longest(*queues) for batch in turn if batch])
+        study = Study(folder)
+        study.write()
+    return study
+
+
+def _saved_settings(folder: Path, design: dict[str, Any], seeds: int) -> dict[str, Any]:
+    if not any((folder / "variants").glob("*/seed*")):
+        return {"variants": {}}
+    saved = folders.read_settings(folder, "study")
+    # More seeds extend a study. Fewer would drop results from its tables.
+    folders.require_same(folder, saved, {**design, "seeds": min(seeds, saved["seeds"])})
+    return saved
+
+
+def _register(
+    variants: Mapping[str, Variant],
+    saved: dict[str, Any],
+    train: Dataset,
+    folder: Path,
+    same_code: bool,
+) -> dict[str, Any]:
+    """Each variant's description and subfolder, with those that the study had before."""
+    entries, versions = dict(saved), folders.versions()
+    with progress.track("Preparing variants", len(variants)) as advance:
+        for name, variant in variants.items():
+            description = json.loads(folders.to_json(variant.describe(train))) | {
+                "versions": versions
+            }
+            same = [old for old in entries if entries[old]["description"] == description]
+            if name in entries and any(
+                (folder / "variants" / entries[name]["folder"]).glob("seed*")
+            ):
+                where = f"The variant '{name}' in {folder}"
+                folders.require_same(
+                    where, entries[name]["description"], description, same_code=same_code
+                )
+            elif renamed := [old for old in same if old not in variants]:
+                entries[name] = entries.pop(renamed[0])
+            else:
+                number = 1 + max(
+                    (int(each["folder"].split("-")[0]) for each in entries.values()), default=0
+                )
+                words = re.findall(r"[a-z0-9]+", name.lower())
+                entries[name] = {
+                    "folder": "-".join([str(number), *words])[:60],
+                    "description": description,
+                }
+            advance(1)
+    return entries
+
+
+def _run(batches: Sequence[tuple[Variant, list[Cell]]]) -> None:
+    alone = jax.default_backend() != "cpu" or jax.device_count() > 1
+    threads = 1 if alone else min(cores(), MOST_FITS_AT_ONCE)
+    total = sum(len(cells) for _, cells in batches)
+    with interrupts.deferred(), progress.track(f"Study of {total} fits", total) as advance:
+        for finished in thread_map(_fit_cells, batches, threads=threads):
+            advance(finished)
+
+
+def _fit_cells(batch: tuple[Variant, list[Cell]]) -> int:
+    interrupts.stop_if_requested()
+    variant, cells = batch
+    models = variant.fit([Task(cell.train, cell.seed, cell.file.with_suffix("")) for cell in cells])
+    for cell, model in zip(cells, models, strict=True):
+        folders.write_text(cell.file, folders.json_line(_record(model, cell.test)))
+        shutil.rmtree(cell.file.with_suffix(""), ignore_errors=True)
+    return len(cells)
+
+
+def _record(model: Model | DivergedError, test: Dataset) -> dict[str, Any]:
+    if isinstance(model, DivergedError):
+        return {"diverged": str(model)}
+    scores = model.score(test)
+    return {
+        "primary_metric": model.primary_metric,
+        "metrics": scores.metrics,
+        "confusion": scores.confusion,
+        "parameters": model.parameter_count,
+        "seconds": model.seconds,
+        "details": model.details,
+        "history": model.history,
+        "layers": model.inspect(),
+    }

@@ -1,0 +1,88 @@
+"""A study's summary in words, and as a table for people to read."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from jaxcv.report import Table
+from jaxcv.studies.statistics import LEVEL
+
+Rows = Sequence[Mapping[str, Any]]
+
+
+def summary_table(rows: Rows, metric: str, baseline: str | None) -> Table:
+    scale, unit = (100, " (%)") if metric == "accuracy" else (1, "")
+
+    def interval(row: Mapping[str, Any], name: str, sign: str = "") -> str:
+        mean, low, high = (scale * row[name + end] for end in ("", "_low", "_high"))
+        if math.isnan(mean):
+            return ""
+        return f"{mean:{sign}.2f}" + (
+            "" if math.isnan(low) else f" [{low:{sign}.2f}, {high:{sign}.2f}]"
+        )
+
+    def p_value(value: float) -> str:
+        return "" if math.isnan(value) else "<0.001" if value < 0.001 else f"{value:.3f}"
+
+    against = f"from {'baseline' if baseline else 'best'}"
+    cells = [
+        [
+            row["variant"],
+            row["rank"] or "",
+            f"diverged in {row['diverged']} of {row['runs']}"
+            if row["diverged"]
+            else interval(row, metric),
+            interval(row, "difference", "+"),
+            p_value(row["p_value"]),
+            row["parameters"] or "",
+            f"{row['seconds']:.1f}",
+        ]
+        for row in rows
+    ]
+    return Table(["variant", "rank", metric + unit, against, "p", "parameters", "seconds"], cells)
+
+
+def conclusion(rows: Rows, metric: str, baseline: str | None) -> str:
+    scored = [row for row in rows if not row["diverged"]]
+    sentences = []
+    if scored:
+        sentences.append(f"Highest mean {metric}: {scored[0]['variant']}.")
+    if len(scored) > 1 and scored[0]["runs"] < 2:
+        sentences.append("One run of each cannot show a difference: use more seeds or folds.")
+    elif len(scored) > 1 and baseline is None:
+        tied = [row for row in scored[1:] if row["tied_with_best"]]
+        sentences.append(
+            f"Cannot be told from it: {_names(tied)}." if tied else "It beats all the others."
+        )
+    elif len(scored) > 1:
+        different = [row for row in scored if row["p_value"] < LEVEL]
+        verdicts = {
+            "Better than": [row for row in different if row["difference"] > 0],
+            "Worse than": [row for row in different if row["difference"] < 0],
+            "Cannot be told from": [
+                row for row in scored if row not in different and row["variant"] != baseline
+            ],
+        }
+        sentences += [
+            f"{verdict} {baseline}: {_names(some)}." for verdict, some in verdicts.items() if some
+        ]
+    if diverged := [row for row in rows if row["diverged"]]:
+        sentences.append(f"Diverged: {_names(diverged)}.")
+    return " ".join(sentences)
+
+
+def describe_design(settings: Mapping[str, Any], baseline: str | None) -> str:
+    seeds, folds, images = settings["seeds"], settings["folds"], settings["test_images"]
+    if folds:
+        repeats = f", shuffled {seeds} times" if seeds > 1 else ""
+        design = f"{folds} folds of {images:,} images{repeats}; Nadeau–Bengio corrected t-tests"
+    else:
+        design = (
+            f"{seeds} seed{'s' * (seeds > 1)} on one test set of {images:,} images; paired t-tests"
+        )
+    family = f"against {baseline}" if baseline else "over all pairs"
+    return f"{design}, with Holm's correction {family}. Each bracket is a 95% interval by itself."
+
+
+def _names(rows: Rows) -> str:
+    return ", ".join(row["variant"] for row in rows)

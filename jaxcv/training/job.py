@@ -1,0 +1,180 @@
+"""One run inside the loop: its data, its position, its history and its best state."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxcv.errors import DivergedError, UserError
+from jaxcv.training import checkpoints
+from jaxcv.training.checkpoints import Arrays
+from jaxcv.training.folder import json_line, write_text
+from jaxcv.training.method import Batch, Examples, Metrics, State
+from jaxcv.training.plan import Plan
+from jaxcv.training.programs import MONITOR, Programs, key_for
+from jaxcv.training.streams import Stream
+
+HISTORY = "history.jsonl"
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Job:
+    """What differs between the runs of one method. The first stream sets the epoch."""
+
+    streams: tuple[Stream, ...]
+    seed: int
+    validation: Examples | None = None
+    folder: Path | None = None
+    start_from: Mapping[str, np.ndarray] = dataclasses.field(default_factory=dict)
+    """Arrays, named as in a checkpoint, that replace those of the fresh state."""
+
+    @property
+    def inputs(self) -> dict[str, np.ndarray]:
+        return {stream.name: stream.inputs for stream in self.streams}
+
+    def sample(self) -> Batch:
+        return {stream.name: stream.sample(self.seed) for stream in self.streams}
+
+    def draw(self, start: int, count: int, capacity: int) -> Batch:
+        return {each.name: each.draw(self.seed, start, count, capacity) for each in self.streams}
+
+    def fresh_state(self, programs: Programs, inputs: Mapping[str, Any], steps: int) -> State:
+        state = programs.init(np.uint32(self.seed), inputs, self.sample(), np.int32(steps))
+        if not self.start_from:
+            return state
+        arrays = checkpoints.to_arrays(state)
+        for name, array in self.start_from.items():
+            if name not in arrays or arrays[name].shape != array.shape:
+                raise UserError(f"The starting weights do not fit this model: see {name}.")
+        return checkpoints.from_arrays(state, {**arrays, **self.start_from})
+
+
+@dataclasses.dataclass
+class Position:
+    """All that resuming needs beside the state."""
+
+    step: int = 0
+    history: list[dict[str, float]] = dataclasses.field(default_factory=list)
+    epoch_metrics: dict[str, list[float]] = dataclasses.field(default_factory=dict)
+    """The values of each step since the last epoch ended."""
+    best_epoch: int = 0
+    seconds: dict[str, float] = dataclasses.field(
+        default_factory=lambda: {"compile": 0, "train": 0}
+    )
+
+
+class Tracker:
+    """Follows one job on the host."""
+
+    def __init__(self, job: Job, plan: Plan, programs: Programs) -> None:
+        if plan.patience and job.validation is None:
+            raise UserError("Early stopping needs validation data. Raise the validation share.")
+        self.job, self.plan, self.programs = job, plan, programs
+        self.epoch_steps = job.streams[0].steps_per_epoch
+        self.total = plan.epochs * self.epoch_steps
+        self.position = Position()
+        self.best: Arrays = {}
+        self.failure: DivergedError | None = None
+
+    @property
+    def active(self) -> bool:
+        stale = len(self.position.history) - self.position.best_epoch
+        stopped = self.plan.patience is not None and stale >= self.plan.patience
+        return self.position.step < self.total and not stopped and self.failure is None
+
+    def start(self, inputs: Mapping[str, Any]) -> State:
+        """The state of the latest checkpoint, or a fresh one."""
+        folder = self.job.folder
+        state = self.job.fresh_state(self.programs, inputs, self.total)
+        if folder is None:
+            return state
+        if latest := checkpoints.latest_step(folder):
+            arrays, notes = checkpoints.restore(folder, latest)
+            self.position = Position(**notes)
+            self.best = {name[5:]: array for name, array in arrays.items() if name[:5] == "best/"}
+            state = checkpoints.from_arrays({"last": state}, arrays)["last"]
+        write_text(folder / HISTORY, "".join(map(json_line, self.position.history)))
+        return state
+
+    def steps_to_take(self, most: int) -> int:
+        """Validation needs the state at each epoch's end, so no call may run past one."""
+        step = self.position.step
+        stride = self.total if self.job.validation is None else self.epoch_steps
+        return min(most, stride - step % stride) if self.active else 0
+
+    def record(self, metrics: Metrics, count: int, state: Any) -> None:
+        """Take in the metrics of `count` steps. `state` is called if the state is needed."""
+        position, epochs_before = self.position, len(self.position.history)
+        finite = np.all([np.isfinite(values[:count]) for values in metrics.values()], axis=0)
+        if not finite.all():
+            self._diverge(position.step + int(finite.argmin()) + 1)
+            return
+        done = 0
+        while done < count:
+            taken = min(count - done, self.epoch_steps - position.step % self.epoch_steps)
+            for name, values in metrics.items():
+                position.epoch_metrics.setdefault(name, []).extend(values[done:][:taken].tolist())
+            done, position.step = done + taken, position.step + taken
+            if position.step % self.epoch_steps == 0:
+                self._end_epoch(state)
+        if self.job.folder is not None and (rows := position.history[epochs_before:]):
+            with (self.job.folder / HISTORY).open("a", encoding="utf-8") as log:
+                log.writelines(map(json_line, rows))
+
+    def checkpoint(self, state: State) -> None:
+        folder, name = self.job.folder, str(self.position.step)
+        if folder is None or self.failure or checkpoints.latest_step(folder) == name:
+            return
+        arrays = checkpoints.to_arrays({"last": state, "best": self.best})
+        if self._is_finite(arrays):
+            checkpoints.save(folder, name, arrays, dataclasses.asdict(self.position))
+
+    def result(self, state: State) -> State | DivergedError:
+        """The best state with early stopping, and otherwise the last."""
+        if self.failure or not self._is_finite(self.best or checkpoints.to_arrays(state)):
+            return self.failure
+        return checkpoints.from_arrays(state, self.best) if self.best else state
+
+    def _end_epoch(self, get_state: Any) -> None:
+        position = self.position
+        row: dict[str, float] = {"epoch": len(position.history) + 1, "step": position.step}
+        for name, values in position.epoch_metrics.items():
+            row[name] = math.fsum(values) / len(values)
+        position.epoch_metrics = {}
+        position.history.append(row)
+        if self.job.validation is None:
+            return
+        state = get_state()
+        key = key_for(self.job.seed, MONITOR, position.step)
+        watched = self.programs.method.monitor(
+            state, key, self.job.validation, lambda inputs: self.programs.predict(state, inputs)
+        )
+        row |= {f"val_{name}": float(value) for name, value in watched.items()}
+        if not all(map(math.isfinite, row.values())):
+            position.history.pop()
+            self._diverge(position.step)
+        elif self.plan.patience:
+            if (name := f"val_{self.plan.watch}") not in row:
+                raise UserError(
+                    f"Cannot watch '{self.plan.watch}'. Choose from: {', '.join(watched)}."
+                )
+            best = position.history[position.best_epoch - 1][name]
+            if not position.best_epoch or self.plan.improves(row[name], best):
+                position.best_epoch, self.best = len(position.history), checkpoints.to_arrays(state)
+
+    def _is_finite(self, arrays: Arrays) -> bool:
+        """An infinity can be a state's own marker, as in a running minimum. A NaN cannot."""
+        if any(np.isnan(array).any() for array in arrays.values()):
+            self._diverge(self.position.step)
+        return self.failure is None
+
+    def _diverge(self, step: int) -> None:
+        saved = checkpoints.latest_step(self.job.folder) if self.job.folder else None
+        kept = f" The checkpoint of step {saved} is kept." if saved else ""
+        self.failure = DivergedError(
+            f"Training diverged at step {step}: the loss or the weights are not finite.{kept}"
+            " Try a lower learning rate."
+        )

@@ -1,0 +1,116 @@
+"""The one training loop. It knows no method by name."""
+
+import functools
+import time
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxcv import progress
+from jaxcv.errors import DivergedError
+from jaxcv.training import interrupts
+from jaxcv.training.job import Job, Position, Tracker
+from jaxcv.training.method import State
+from jaxcv.training.plan import Plan
+from jaxcv.training.programs import Programs
+
+CHECKPOINT_SECONDS = 60.0
+CALL_SECONDS = 0.5
+"""Steps are grouped into calls of about this length. The grouping never changes the result."""
+
+
+class Outcome(NamedTuple):
+    state: State
+    position: Position
+
+
+def fit(programs: Programs, plan: Plan, jobs: Sequence[Job]) -> list[Outcome | DivergedError]:
+    """Train each job to its end, from its latest checkpoint if it has one.
+
+    One job has its batches shared out between the devices. Several jobs, which must draw on the
+    same inputs with the same batch size, are shared out themselves and advance side by side.
+    """
+    with interrupts.deferred():
+        clock = time.perf_counter()
+        layout = _Layout(programs, len(jobs))
+        trackers = [Tracker(job, plan, programs) for job in jobs]
+        inputs = programs.place(jobs[0].inputs)
+        starts = [programs.place(tracker.start(inputs)) for tracker in trackers]
+        capacity = programs.steps_per_call(starts[0], inputs, jobs[0].draw(0, 0, 1))
+        states = layout.place(layout.stack(starts, jnp.stack))
+        del starts
+
+        total = sum(tracker.total for tracker in trackers)
+        done = sum(tracker.position.step for tracker in trackers)
+        phase, stride, saved = "compile", 1, clock
+        with progress.track("Training", total, done=done) as advance:
+            while any(tracker.active for tracker in trackers):
+                counts = [tracker.steps_to_take(stride) for tracker in trackers]
+                orders = [_order(*each, capacity) for each in zip(trackers, counts, strict=True)]
+                called = time.perf_counter()
+                states, metrics = layout.advance(states, inputs, layout.stack(orders, np.stack))
+                metrics = jax.device_get(metrics)
+                pace = (time.perf_counter() - called) / max(counts)
+                stride = int(np.clip(CALL_SECONDS / pace, 2, capacity))
+
+                for index, (tracker, count) in enumerate(zip(trackers, counts, strict=True)):
+                    if count:
+                        state = functools.partial(layout.pick, states, index)
+                        tracker.record(layout.pick(metrics, index), count, state)
+                now = time.perf_counter()
+                for tracker in trackers:
+                    tracker.position.seconds[phase] += (now - clock) / len(trackers)
+                phase, clock = "train", now
+                advance(sum(counts), _status(trackers[0].position))
+
+                if (stopping := interrupts.requested()) or now - saved > CHECKPOINT_SECONDS:
+                    for index, tracker in enumerate(trackers):
+                        tracker.checkpoint(layout.pick(states, index))
+                    saved = time.perf_counter()
+                if stopping:
+                    interrupts.stop_if_requested()
+        results = [tracker.result(layout.pick(states, i)) for i, tracker in enumerate(trackers)]
+        if interrupts.requested():
+            for index, tracker in enumerate(trackers):
+                tracker.checkpoint(layout.pick(states, index))
+    return [
+        result if isinstance(result, DivergedError) else Outcome(result, tracker.position)
+        for result, tracker in zip(results, trackers, strict=True)
+    ]
+
+
+class _Layout:
+    """Holds several jobs' trees along a leading axis, and one job's tree as it is."""
+
+    def __init__(self, programs: Programs, jobs: int) -> None:
+        self.many = jobs > 1
+        self.spare = -jobs % len(programs.devices)
+        self.advance = programs.advance_many if self.many else programs.advance_one
+        self.place = functools.partial(programs.place, split=self.many)
+
+    def stack(self, trees: list[Any], join: Any) -> Any:
+        """Idle devices repeat the first job."""
+        if not self.many:
+            return trees[0]
+        return jax.tree.map(lambda *leaves: join(leaves), *trees, *trees[:1] * self.spare)
+
+    def pick(self, tree: Any, index: int) -> Any:
+        return jax.tree.map(lambda stack: stack[index], tree) if self.many else tree
+
+
+def _order(tracker: Tracker, count: int, capacity: int) -> tuple[Any, ...]:
+    job, start = tracker.job, tracker.position.step
+    return np.uint32(job.seed), np.int32(start), np.int32(count), job.draw(start, count, capacity)
+
+
+def _status(position: Position) -> str:
+    if not position.history:
+        return ""
+    last = position.history[-1]
+    figures = [
+        f"{name} {value:.4f}" for name, value in last.items() if name not in ("epoch", "step")
+    ]
+    return f"epoch {last['epoch']}: {', '.join(figures)}"

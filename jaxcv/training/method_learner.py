@@ -1,0 +1,164 @@
+"""The adapter that makes any `Method` a `Learner`."""
+
+import dataclasses
+import functools
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxcv.data import Dataset, Preparation, SizeRange, train_validation
+from jaxcv.errors import DivergedError
+from jaxcv.training import checkpoints, exported, loop
+from jaxcv.training.job import Job
+from jaxcv.training.learner import Model, Task
+from jaxcv.training.method import Examples, Method, State
+from jaxcv.training.plan import Plan
+from jaxcv.training.programs import Programs
+from jaxcv.training.streams import Stream
+
+STREAM = "labelled"
+# An accelerator trains this many small runs at once; these limits say what is small.
+RUNS_PER_ACCELERATOR = 16
+SMALL_STATE_VALUES = 1 << 24
+SMALL_BATCH_VALUES = 1 << 19
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class MethodLearner:
+    """A method, a plan for the loop, and a choice of preprocessing. Its fits share their programs."""
+
+    method: Method
+    plan: Plan = dataclasses.field(default_factory=Plan)
+    prepare: Callable[[Dataset], Preparation] = dataclasses.field(default_factory=SizeRange)
+    start_from: Callable[[], Mapping[str, np.ndarray]] = dict
+    """Gives arrays, named as in a checkpoint, that replace those of the fresh state."""
+    devices: Sequence[Any] | None = None
+    """All of them by default."""
+
+    @functools.cached_property
+    def programs(self) -> Programs:
+        return Programs(self.method, self.devices)
+
+    @functools.cached_property
+    def starting_weights(self) -> Mapping[str, np.ndarray]:
+        return self.start_from()
+
+    def preparation_for(self, train: Dataset) -> Preparation:
+        return self.prepare(train)
+
+    def describe(self, train: Dataset) -> dict[str, Any]:
+        job = self.job(Task(train, 0))
+        weights = hashlib.sha256()
+        for _, array in sorted(self.starting_weights.items()):
+            weights.update(array.tobytes())
+        return {
+            "plan": dataclasses.asdict(self.plan),
+            "starting_weights": weights.hexdigest()[:16] if self.starting_weights else None,
+            "code": self.programs.fingerprint(job.inputs, job.sample(), job.draw(0, 0, 1)),
+        }
+
+    def job(self, task: Task) -> Job:
+        """Set the validation part aside, and give the loop the rest."""
+        preparation, classes = self.prepare(task.train), len(task.train.classes)
+        train, held = train_validation(task.train, self.plan.validation)
+        inputs = train.images.prepared(preparation)
+        batch_size = min(self.plan.batch_size, len(train))
+        stream = Stream(STREAM, inputs, train.rows, train.labels, classes, batch_size)
+        validation = Examples(inputs[held.rows], held.labels, classes) if len(held) else None
+        return Job((stream,), task.seed, validation, task.folder, self.starting_weights)
+
+    def fit(self, train: Dataset, seed: int, folder: Path | None = None) -> "MethodModel":
+        (model,) = self.fit_many([Task(train, seed, folder)])
+        if isinstance(model, DivergedError):
+            raise model
+        return model
+
+    def fit_many(self, tasks: Sequence[Task]) -> list["MethodModel | DivergedError"]:
+        """Fit side by side in one program, spread over the devices, where the shapes allow."""
+        jobs = [self.job(task) for task in tasks]
+        if len({(id(job.streams[0].inputs), job.streams[0].batch_size) for job in jobs}) > 1:
+            return [model for task in tasks for model in self.fit_many([task])]
+        outcomes = loop.fit(self.programs, self.plan, jobs)
+        return [
+            outcome if isinstance(outcome, DivergedError) else self._model(task.train, job, outcome)
+            for task, job, outcome in zip(tasks, jobs, outcomes, strict=True)
+        ]
+
+    def capacity(self, train: Dataset) -> int:
+        """How many tasks to give `fit_many` at once."""
+        devices = self.programs.devices
+        if devices[0].platform == "cpu":
+            return len(devices)
+        job = self.job(Task(train, 0))
+        state = self.programs.init.eval_shape(np.uint32(0), job.inputs, job.sample(), np.int32(1))
+        small = (
+            sum(leaf.size for leaf in jax.tree.leaves(state)) <= SMALL_STATE_VALUES
+            and job.streams[0].batch_size * job.streams[0].inputs[0].size <= SMALL_BATCH_VALUES
+        )
+        return len(devices) * (RUNS_PER_ACCELERATOR if small else 1)
+
+    def load(
+        self, folder: Path, classes: tuple[str, ...], preparation: Preparation
+    ) -> "MethodModel":
+        arrays, notes = checkpoints.restore(folder, checkpoints.FINAL)
+        example = jax.ShapeDtypeStruct((1, *notes["input_shape"]), notes["input_type"])
+        sample = {STREAM: Examples(np.zeros(2, np.int32), np.zeros(2, np.int32), len(classes))}
+        shapes = self.programs.init.eval_shape(np.uint32(0), {STREAM: example}, sample, np.int32(1))
+        state = self.programs.place(checkpoints.from_arrays(shapes, arrays))
+        return MethodModel(self.programs, state, example, classes=classes, preparation=preparation)
+
+    def _model(self, train: Dataset, job: Job, outcome: loop.Outcome) -> "MethodModel":
+        state, position = outcome
+        inputs = job.streams[0].inputs
+        return MethodModel(
+            self.programs,
+            state,
+            jax.ShapeDtypeStruct((1, *inputs.shape[1:]), inputs.dtype),
+            job,
+            classes=train.classes,
+            preparation=self.prepare(train),
+            history=position.history,
+            seconds=position.seconds,
+            details={"kept_epoch": position.best_epoch or len(position.history)},
+        )
+
+
+@dataclasses.dataclass(eq=False, repr=False)
+class MethodModel(Model):
+    programs: Programs
+    state: State
+    example: jax.ShapeDtypeStruct
+    """The shape and type of a batch of one prepared input."""
+    job: Job | None = None
+
+    def __post_init__(self) -> None:
+        if weights := getattr(self.state, "variables", None):
+            self.parameter_count = sum(leaf.size for leaf in jax.tree.leaves(weights.get("params")))
+
+    def probabilities(self, inputs: np.ndarray) -> np.ndarray:
+        return self.programs.predict(self.state, inputs)
+
+    def inspect(self) -> dict[str, Any]:
+        """The method's figures on a training batch, for the fresh state and for the trained one."""
+        if self.job is None or self.programs.method.inspect is None:
+            return {}
+        programs, seed = self.programs, np.uint32(self.job.seed)
+        inputs = programs.place(self.job.inputs)
+        drawn = jax.tree.map(lambda steps: steps[0], self.job.draw(0, 1, 1))
+        states = {"start": self.job.fresh_state(programs, inputs, 1), "end": self.state}
+        return {
+            moment: jax.device_get(programs.inspect(programs.place(state), seed, inputs, drawn))
+            for moment, state in states.items()
+        }
+
+    def save(self, folder: Path) -> None:
+        notes = {"input_shape": self.example.shape[1:], "input_type": self.example.dtype.name}
+        checkpoints.save(folder, checkpoints.FINAL, checkpoints.to_arrays(self.state), notes)
+
+    def export(self, folder: Path) -> None:
+        """Also save the program, so that the run predicts where its module cannot be imported."""
+        exported.save(folder, self.programs, self.state, self.example)

@@ -1,0 +1,184 @@
+"""A method's functions, compiled and laid out over the devices."""
+
+import functools
+import hashlib
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.extend import core
+from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
+
+from jaxcv import progress
+from jaxcv.training.method import Batch, Method, Metrics, State
+from jaxcv.training.streams import as_floats, gather
+
+AXIS = "devices"
+STEPS_PER_CALL = 256
+PREDICTION_VALUES = 1 << 21
+INIT, STEP, MONITOR = range(3)
+
+
+def key_for(seed: Any, purpose: int, number: Any = 0) -> Array:
+    """Philox, because it compiles four times faster than JAX's default generator on a CPU."""
+    root = jax.random.key(seed, impl="philox4x32")
+    return jax.random.fold_in(root, 3 * jnp.uint32(number) + purpose)
+
+
+class Programs:
+    """Every function here is traced afresh, so that `jit` cannot return one from before an edit."""
+
+    def __init__(self, method: Method, devices: Sequence[Any] | None = None) -> None:
+        self.method = method
+        self.devices = list(devices or jax.devices())
+        self.mesh = Mesh(np.array(self.devices), (AXIS,), axis_types=(AxisType.Auto,))
+
+        def init(seed: Array, inputs: dict[str, Array], sample: Batch, steps: Array) -> State:
+            return _strong(method.init(key_for(seed, INIT), gather(inputs, sample), steps))
+
+        def step(state: State, seed: Array, number: Array, batch: Batch) -> tuple[State, Metrics]:
+            return _strong(method.step(state, key_for(seed, STEP, number), batch))
+
+        def inspect(state: State, seed: Array, inputs: dict[str, Array], drawn: Batch) -> Metrics:
+            assert method.inspect is not None
+            return method.inspect(state, key_for(seed, MONITOR), gather(inputs, drawn))
+
+        self.init, self.step, self.inspect = jax.jit(init), jax.jit(step), jax.jit(inspect)
+        self.forward = jax.jit(lambda state, inputs: method.predict(state, as_floats(inputs)))
+        self.advance_one = jax.jit(self._advance_one, donate_argnums=0)
+        self.advance_many = jax.jit(self._advance_many, donate_argnums=0)
+
+    def place(self, tree: Any, *, split: bool = False) -> Any:
+        """Copy to every device or, with `split`, share the leading axis out between them."""
+        if len(self.devices) == 1:
+            return jax.device_put(tree, self.devices[0])
+        return jax.device_put(tree, self._sharding(split))
+
+    def predict(self, state: State, inputs: np.ndarray) -> np.ndarray:
+        """Run `method.predict` on any number of inputs, each exactly once."""
+        fitting = min(max(PREDICTION_VALUES // inputs[0].size, 1), 256)
+        size = 1 << min((len(inputs) - 1).bit_length(), fitting.bit_length() - 1)
+        size = math.ceil(size / len(self.devices)) * len(self.devices)
+        state = self.place(state)
+        return in_batches(
+            lambda batch: self.forward(state, self.place(batch, split=True)), inputs, size
+        )
+
+    def steps_per_call(self, state: State, inputs: dict[str, Any], drawn: Batch) -> int:
+        """Steps run in a compiled loop, except that a CPU is very slow at stock convolutions there."""
+        if self.devices[0].platform != "cpu":
+            return STEPS_PER_CALL
+        traced = self._trace_step(state, inputs, drawn)
+        return 1 if _uses(traced.jaxpr.jaxpr, "conv_general_dilated") else STEPS_PER_CALL
+
+    def fingerprint(self, inputs: dict[str, Any], sample: Batch, drawn: Batch) -> str:
+        """A hash of what the method computes, whatever its names, comments, platform or mesh."""
+        init = self.init.trace(np.uint32(0), inputs, sample, np.int32(1))
+        example = next(iter(inputs.values()))[:2]
+        traces = (
+            init,
+            self._trace_step(init.out_info, inputs, drawn),
+            self.forward.trace(init.out_info, example),
+        )
+        text = "".join(trace.lower(lowering_platforms=("tpu",)).as_text() for trace in traces)
+        return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+    def _trace_step(self, state: State, inputs: dict[str, Any], drawn: Batch) -> Any:
+        batch = _first_batch.eval_shape(inputs, drawn)
+        return self.step.trace(state, np.uint32(0), np.int32(0), batch)
+
+    def _sharding(self, split: bool) -> NamedSharding:
+        return NamedSharding(self.mesh, PartitionSpec(AXIS) if split else PartitionSpec())
+
+    def _constrain(self, tree: Any, *, split: bool) -> Any:
+        if len(self.devices) == 1:
+            return tree
+        return lax.with_sharding_constraint(tree, self._sharding(split))
+
+    def _advance_one(self, state: State, inputs: dict[str, Array], order: Any) -> Any:
+        """One run, with each batch shared out between the devices."""
+        share_out = functools.partial(self._constrain, split=True)
+        return self._constrain(self._advance(state, inputs, order, share_out), split=False)
+
+    def _advance_many(self, states: State, inputs: dict[str, Array], orders: Any) -> Any:
+        """Independent runs along the leading axis, which is shared out between the devices."""
+        advance = functools.partial(self._advance, share_out=lambda batch: batch)
+        split, whole = PartitionSpec(AXIS), PartitionSpec()
+        return jax.shard_map(
+            functools.partial(_over_runs, advance),
+            mesh=self.mesh,
+            in_specs=(split, whole, split),
+            out_specs=split,
+            check_vma=False,
+        )(states, inputs, orders)
+
+    def _advance(
+        self,
+        state: State,
+        inputs: dict[str, Array],
+        order: Any,
+        share_out: Callable[[Batch], Batch],
+    ) -> tuple[State, Metrics]:
+        """Take `count` steps from `start`, and return the metrics of each."""
+        seed, start, count, drawn = order
+        capacity = len(jax.tree.leaves(drawn)[0])
+
+        def take(index: Any, state: State) -> tuple[State, Metrics]:
+            rows = share_out(jax.tree.map(lambda steps: steps[index], drawn))
+            return self.step(state, seed, start + index, share_out(gather(inputs, rows)))
+
+        def take_and_log(index: Array, carry: tuple[State, Metrics]) -> tuple[State, Metrics]:
+            state, metrics = take(index, carry[0])
+            return state, jax.tree.map(
+                lambda log, value: log.at[index].set(value), carry[1], metrics
+            )
+
+        if capacity == 1:
+            stepped, metrics = take(np.int32(0), state)
+            state = jax.tree.map(lambda new, old: jnp.where(count > 0, new, old), stepped, state)
+            return state, jax.tree.map(lambda value: value[None], metrics)
+        logs = {name: jnp.zeros(capacity) for name in jax.eval_shape(take, start, state)[1]}
+        return lax.fori_loop(np.int32(0), count, take_and_log, (state, logs))
+
+
+def in_batches(function: Callable[[np.ndarray], Any], inputs: np.ndarray, size: int) -> np.ndarray:
+    """Apply a function that takes exactly `size` inputs, and drop what the padding gave."""
+    outputs = []
+    with progress.track("Predicting", len(inputs)) as advance:
+        for start in range(0, len(inputs), size):
+            batch = inputs[start : start + size]
+            padded = np.resize(batch, (size, *batch.shape[1:])) if len(batch) < size else batch
+            outputs.append(np.asarray(function(padded))[: len(batch)])
+            advance(len(batch))
+    return np.concatenate(outputs)
+
+
+def _over_runs(advance: Callable[..., Any], states: State, inputs: Any, orders: Any) -> Any:
+    if len(orders[0]) > 1:
+        return jax.vmap(advance, (0, None, 0))(states, inputs, orders)
+    # A device's only run needs no `vmap`, whose loop would copy the state at every step.
+    state, order = jax.tree.map(lambda stack: stack[0], (states, orders))
+    return jax.tree.map(lambda result: result[None], advance(state, inputs, order))
+
+
+@jax.jit
+def _first_batch(inputs: dict[str, Array], drawn: Batch) -> Batch:
+    return gather(inputs, jax.tree.map(lambda steps: steps[0], drawn))
+
+
+def _strong(tree: Any) -> Any:
+    """Python numbers give weakly typed arrays, which would compile again once restored."""
+    return jax.tree.map(
+        lambda leaf: leaf.astype(leaf.dtype) if leaf.weak_type else leaf,
+        jax.tree.map(jnp.asarray, tree),
+    )
+
+
+def _uses(jaxpr: Any, primitive: str) -> bool:
+    return any(equation.primitive.name == primitive for equation in jaxpr.eqns) or any(
+        _uses(inner, primitive) for inner in core.subjaxprs(jaxpr)
+    )
