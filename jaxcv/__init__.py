@@ -1,4 +1,4 @@
-"""Pure-functional CNNs and ablation studies in JAX. Names load on first use, so importing is quick."""
+"""Pure-functional CNNs and ablation studies in JAX. Names load on first use."""
 
 import importlib
 from typing import TYPE_CHECKING, Any

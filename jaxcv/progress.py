@@ -32,7 +32,7 @@ def note(message: str) -> None:
 
 
 @contextlib.contextmanager
-def track(description: str, total: float, *, done: float = 0) -> Iterator[Callable[..., None]]:
+def track(description: str, total: int, *, done: int = 0) -> Iterator[Callable[..., None]]:
     """Show a bar with the time left, and yield `advance(amount, status="")` to move it."""
     live = _console.is_terminal or _console.is_jupyter
     logged = time.monotonic()
@@ -43,7 +43,7 @@ def track(description: str, total: float, *, done: float = 0) -> Iterator[Callab
             _bars.start()
         task = _bars.add_task(description, total=total, completed=done, status="")
 
-    def advance(amount: float, status: str = "") -> None:
+    def advance(amount: int, status: str = "") -> None:
         nonlocal done, first, logged
         done, now = done + amount, time.monotonic()
         _bars.update(task, completed=done, status=status)

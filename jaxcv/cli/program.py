@@ -3,7 +3,7 @@
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import tyro
@@ -11,7 +11,7 @@ import tyro
 from jaxcv.cli import commands
 from jaxcv.errors import UserError
 
-COMMANDS = {
+COMMANDS: dict[str, Callable[..., None]] = {
     "list": commands.list_names,
     "train": commands.train,
     "evaluate": commands.evaluate,

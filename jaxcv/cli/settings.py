@@ -66,7 +66,7 @@ def parse_grid(assignments: Sequence[Sequence[str]], models: Sequence[str]) -> d
 
 def _parse(text: str, kind: Any, name: str) -> Any:
     options = typing.get_args(kind) or (kind,)
-    words = {"true": True, "false": False} if bool in options else {}
+    words: dict[str, Any] = {"true": True, "false": False} if bool in options else {}
     words |= {"none": None} if type(None) in options else {}
     if text.lower() in words:
         return words[text.lower()]

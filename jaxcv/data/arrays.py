@@ -66,7 +66,9 @@ def read_npz(path: Path) -> Dataset:
 def idx_files(folder: Path) -> list[Path]:
     """The IDX files in a folder, each once even if it is there both packed and unpacked."""
     found = [path for path in folder.iterdir() if IDX_NAME.fullmatch(path.name) and path.is_file()]
-    return sorted(path for path in found if path.with_suffix("") not in found)
+    return sorted(
+        path for path in found if path.suffix != ".gz" or path.with_suffix("") not in found
+    )
 
 
 def read_idx(paths: Sequence[Path], name: str) -> Dataset:

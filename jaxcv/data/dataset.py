@@ -77,7 +77,9 @@ class Dataset:
     def __getitem__(self, selection: Any) -> "Dataset":
         """The subset picked by a slice, a mask or an array of positions."""
         columns = ("rows", "labels", "parts", "groups")
-        subset = {name: np.atleast_1d(getattr(self, name)[selection]) for name in columns}
+        subset: dict[str, Any] = {
+            name: np.atleast_1d(getattr(self, name)[selection]) for name in columns
+        }
         return dataclasses.replace(self, **subset)
 
     @property

@@ -13,7 +13,51 @@ pillow_heif.register_heif_opener()
 FORMATS = ["JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "HEIF", "PPM", "JPEG2000", "QOI"]
 # Formats that cannot be read are here too: such a file is an error, never a stray.
 IMAGE_SUFFIXES = frozenset(
-    [".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif", ".heic", ".heif", ".hif", ".ppm", ".pgm", ".pbm", ".pnm", ".jp2", ".j2k", ".qoi", ".jxl", ".svg", ".psd", ".tga", ".exr", ".hdr", ".dcm", ".dicom", ".nii", ".raw", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".rw2", ".raf", ".pef", ".srw"]
+    [
+        ".jpg",
+        ".jpeg",
+        ".jpe",
+        ".jfif",
+        ".mpo",
+        ".png",
+        ".apng",
+        ".bmp",
+        ".gif",
+        ".tif",
+        ".tiff",
+        ".webp",
+        ".avif",
+        ".heic",
+        ".heif",
+        ".hif",
+        ".ppm",
+        ".pgm",
+        ".pbm",
+        ".pnm",
+        ".jp2",
+        ".j2k",
+        ".qoi",
+        ".jxl",
+        ".svg",
+        ".psd",
+        ".tga",
+        ".exr",
+        ".hdr",
+        ".dcm",
+        ".dicom",
+        ".nii",
+        ".raw",
+        ".dng",
+        ".cr2",
+        ".cr3",
+        ".nef",
+        ".arw",
+        ".orf",
+        ".rw2",
+        ".raf",
+        ".pef",
+        ".srw",
+    ]
 )
 
 
@@ -32,14 +76,14 @@ def read_header(content: bytes) -> Header:
     picture = _open(content)
     width, height = picture.size
     # Pillow turns TIFF files by itself, and decodes a whole PNG to look for late metadata.
-    if picture.format != "TIFF" and "exif" in picture.info:
-        if picture.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8):
-            width, height = height, width
+    has_exif = picture.format != "TIFF" and "exif" in picture.info
+    if has_exif and picture.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8):
+        width, height = height, width
     return Header(height, width, Image.getmodebase(picture.mode) != "L")
 
 
 def decode(content: bytes, *, side: int | None = None) -> Image.Image:
-    """Decode a picture. If it is only wanted at `side` pixels, a JPEG may come at a smaller scale."""
+    """Decode a picture. If only `side` pixels are wanted, a JPEG may come at a smaller scale."""
     picture = _open(content)
     if side is not None:
         # Twice the wanted size leaves the last reduction to a proper antialiasing filter.
@@ -64,6 +108,11 @@ def flatten(picture: Image.Image) -> Image.Image:
         paper = Image.new("RGBA", picture.size, "white")
         picture = Image.alpha_composite(paper, picture.convert("RGBA"))
     return picture if picture.mode == mode else picture.convert(mode)
+
+
+def as_array(picture: Image.Image) -> np.ndarray:
+    """[height, width, channels], even for one channel."""
+    return np.atleast_3d(np.asarray(picture))
 
 
 def _open(content: bytes) -> Image.Image:

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from jaxcv import progress
-from jaxcv.data.decoding import decode, flatten, read_header
+from jaxcv.data.decoding import as_array, decode, flatten, read_header
 from jaxcv.errors import UserError, bullet_list
 from jaxcv.parallel import thread_map
 
@@ -216,5 +216,5 @@ def _as_pixels(array: np.ndarray) -> np.ndarray:
             raise UserError(f"Pixels must lie in 0…1 or 0…255, but these span {low}…{high}.")
         array = np.rint(array * np.float32(255 / white)).astype(np.uint8)
     if array.shape[-1] in (2, 4):
-        array = np.stack([np.atleast_3d(flatten(Image.fromarray(image))) for image in array])
+        array = np.stack([as_array(flatten(Image.fromarray(image))) for image in array])
     return np.ascontiguousarray(array)

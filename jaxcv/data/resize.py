@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from jaxcv.data.dataset import Dataset
+from jaxcv.data.decoding import as_array
 from jaxcv.data.images import ArrayImages, Images
 
 
@@ -27,7 +28,7 @@ class Resize:
 
     def picture(self, picture: Image.Image) -> np.ndarray:
         resized = picture.resize((self.width, self.height), Image.Resampling.BICUBIC)
-        return np.atleast_3d(resized.convert("L" if self.channels == 1 else "RGB"))
+        return as_array(resized.convert("L" if self.channels == 1 else "RGB"))
 
     def describe(self) -> dict[str, Any]:
         return {"kind": "resize", **dataclasses.asdict(self)}

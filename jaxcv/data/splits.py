@@ -17,7 +17,7 @@ MOST_GROUPS_TO_BALANCE = 3000
 def train_test(dataset: Dataset) -> tuple[Dataset, Dataset]:
     """The data's own test part, else its validation part, else a fifth that is always the same.
 
-    The first result keeps any validation part. Images that share a group with a test image leave it.
+    The first result keeps any validation part, but no image that shares a test image's group.
     """
     require_classes(dataset)
     held = Part(int(dataset.parts.max()))

@@ -27,7 +27,7 @@ def read_file_table(path: Path, columns: Mapping[str, Sequence[str]]) -> list[Ro
     """
     lines, start, titles = _find_table(path)
     required = next(iter(columns))
-    places = {}
+    places: dict[str, int] = {}
     for column, known in {"file": FILE_TITLES, **columns}.items():
         matches = [place for place, title in enumerate(titles) if title == column]
         matches = matches or [place for place, title in enumerate(titles) if title in known]

@@ -1,4 +1,4 @@
-"""The auto colour correlogram (Huang et al. 1997): how often a colour recurs at a given distance."""
+"""The auto colour correlogram (Huang et al. 1997): how often a colour recurs at a distance."""
 
 import functools
 import itertools
@@ -31,7 +31,7 @@ def correlogram(image: np.ndarray) -> np.ndarray:
 
 
 def huang_correlogram(image: np.ndarray, distances: Sequence[int] = (1, 3, 5, 7)) -> np.ndarray:
-    """P(q has colour c | p has colour c, |p − q| = d), for 64 RGB bins and pairs inside the image."""
+    """P(q has colour c | p has colour c, |p − q| = d), for 64 RGB bins and in-image pairs."""
     if not distances or not all(1 <= distance <= FARTHEST for distance in distances):
         raise UserError(
             f"Correlogram distances must be from 1 to {FARTHEST}, not {list(distances)}."
@@ -85,7 +85,7 @@ def _totals(
             tiles[index, : len(piece), offset : offset + piece.shape[1]] = piece
             places[index] = top, left, height, width
         totals.append(np.asarray(_count(tiles, places, binning, bins, distances, with_possible)))
-    return np.sum(totals, axis=0, dtype=np.int64)
+    return np.array(totals, np.int64).sum(0)
 
 
 @functools.partial(jax.jit, static_argnums=(2, 3, 4, 5))

@@ -16,7 +16,7 @@ def write_features_csv(stream: TextIO, dataset: Dataset, features: np.ndarray) -
 
 
 def write_features_arff(stream: TextIO, dataset: Dataset, features: np.ndarray) -> None:
-    """The label comes last, where WEKA looks for it. File names would stop most of its classifiers."""
+    """The label comes last, where WEKA looks for it. File names would stop its classifiers."""
     classes = [_quoted(name) for name in dataset.classes]
     stream.write(f"@relation {_quoted(dataset.name)}\n\n")
     stream.writelines(f"@attribute f{index} numeric\n" for index in range(features.shape[1]))

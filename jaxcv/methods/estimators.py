@@ -82,7 +82,7 @@ class EstimatorModel(Model):
 
 
 def _anatomy(value: Any, within: tuple[int, ...] = ()) -> Any:
-    """Plain values that change with an estimator's parameters and with the user's own code in it."""
+    """Plain values that change with an estimator's parameters and the user's own code in it."""
     if id(value) in within:
         return "itself"
     parts = functools.partial(_anatomy, within=(*within, id(value)))

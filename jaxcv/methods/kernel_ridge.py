@@ -1,4 +1,1 @@
 """Kernel ridge classification that picks its own penalty and calibrates itself."""
-
-
-

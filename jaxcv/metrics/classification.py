@@ -40,13 +40,25 @@ class Scores:
 
 def score(labels: np.ndarray, probabilities: np.ndarray, classes: Sequence[str]) -> Scores:
     """Macro means are over the classes present; weighted ones are by their number of examples."""
-    total, count = probabilities.shape
+    count = probabilities.shape[1]
     ranking = np.argsort(-probabilities, axis=1, kind="stable")
-    confusion = np.bincount(labels * count + ranking[:, 0], minlength=count**2).reshape(
-        count, count
-    )
+    confusion = np.bincount(labels * count + ranking[:, 0], minlength=count**2)
+    counted = score_confusion(confusion.reshape(count, count), classes)
+    auc = np.array([_auc(probabilities[:, k], labels == k) for k in range(count)])
+    found = ranking[:, : max(TOP_K)] == labels[:, None]
+    metrics = {
+        **counted.metrics,
+        **_means("auc", auc, counted.confusion.sum(1)),
+        **{f"top{k}": float(found[:, :k].any(1).mean()) for k in TOP_K if k < count},
+        "log_loss": log_loss(labels, probabilities),
+    }
+    return dataclasses.replace(counted, metrics=metrics, per_class=counted.per_class | {"auc": auc})
+
+
+def score_confusion(confusion: np.ndarray, classes: Sequence[str]) -> Scores:
+    """The scores that need no probabilities."""
+    total, hits = int(confusion.sum()), confusion.diagonal().astype(float)
     actual, predicted = confusion.sum(1).astype(float), confusion.sum(0).astype(float)
-    hits = confusion.diagonal().astype(float)
     covariance = total * hits - actual * predicted
     spreads = actual * (total - actual), predicted * (total - predicted)
     per_class = {
@@ -55,22 +67,19 @@ def score(labels: np.ndarray, probabilities: np.ndarray, classes: Sequence[str])
         "precision": _ratio(hits, predicted, 0),
         "f_measure": _ratio(2 * hits, actual + predicted, 0),
         "mcc": _ratio(covariance, np.sqrt(spreads[0] * spreads[1]), 0),
-        "auc": np.array([_auc(probabilities[:, k], labels == k) for k in range(count)]),
     }
     low, high = wilson_interval(int(hits.sum()), total)
-    metrics = {"accuracy": hits.sum() / total, "accuracy_low": low, "accuracy_high": high}
-    for k in TOP_K:
-        if k < count:
-            metrics[f"top{k}"] = (ranking[:, :k] == labels[:, None]).any(1).mean()
-    # Gorodkin's (2004) form for several classes.
-    metrics["mcc"] = _ratio(covariance.sum(), np.sqrt(spreads[0].sum() * spreads[1].sum()), 0)
-    metrics["log_loss"] = log_loss(labels, probabilities)
-    present = actual > 0
+    metrics = {
+        "accuracy": float(hits.sum() / total),
+        "accuracy_low": low,
+        "accuracy_high": high,
+        "examples": total,
+        # Gorodkin's (2004) form for several classes.
+        "mcc": float(_ratio(covariance.sum(), np.sqrt(spreads[0].sum() * spreads[1].sum()), 0)),
+    }
     for name, values in per_class.items():
-        metrics[f"{name}_macro"] = values[present].mean()
-        metrics[f"{name}_weighted"] = np.average(values[present], weights=actual[present])
-    figures = {name: float(value) for name, value in metrics.items()} | {"examples": total}
-    return Scores(tuple(classes), figures, per_class, confusion)
+        metrics |= _means(name, values, actual)
+    return Scores(tuple(classes), metrics, per_class, confusion)
 
 
 def log_loss(labels: np.ndarray, probabilities: np.ndarray) -> float:
@@ -90,6 +99,12 @@ def describe_metrics(metrics: dict[str, float]) -> str:
         f"Accuracy {metrics['accuracy']:.2%} (95% interval {metrics['accuracy_low']:.2%} to"
         f" {metrics['accuracy_high']:.2%}) on {metrics['examples']:,} images"
     )
+
+
+def _means(name: str, values: np.ndarray, sizes: np.ndarray) -> dict[str, float]:
+    values, sizes = values[sizes > 0], sizes[sizes > 0]
+    weighted = np.average(values, weights=sizes)
+    return {f"{name}_macro": float(values.mean()), f"{name}_weighted": float(weighted)}
 
 
 def _ratio(top: np.ndarray, bottom: np.ndarray, undefined: float) -> np.ndarray:

@@ -8,7 +8,7 @@ from jaxcv.nn import BatchNorm, Dropout, Norm, Standardise, max_pool
 
 
 class AlexNet(ImageNetNetwork):
-    """Krizhevsky et al. 2012. The small form has an unstrided 3×3 stem and 512-unit dense layers."""
+    """Krizhevsky et al. 2012. The small form has a 3×3 stem and 512-unit dense layers."""
 
     dropout: float = 0.5
 

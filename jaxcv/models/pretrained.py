@@ -1,4 +1,4 @@
-"""ImageNet weights in PyTorch's layout, from Hugging Face or a local file, renamed for our models."""
+"""ImageNet weights in PyTorch's layout, from Hugging Face or a file, renamed for our models."""
 
 import re
 from pathlib import Path

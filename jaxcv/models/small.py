@@ -63,12 +63,12 @@ class FastCNN(Network):
                 self.conv(x, features, size, train, strides=stride, padding=padding), train
             )
 
-        x = layer(Standardise()(images), 32, 4, 2)
-        x = layer(x, 64, 3, 2)
+        x = layer(Standardise()(images), 24, 4, 2)
+        x = layer(x, 48, 3, 2)
         while x.shape[1] * x.shape[2] > 64:
-            x = layer(x, 64, 3, 2)
-        x = layer(x, 64, 3, 1)
-        x = layer(x, 128, 3, 2, "SAME")
+            x = layer(x, 48, 3, 2)
+        x = layer(x, 48, 3, 1)
+        x = layer(x, 96, 3, 2, "SAME")
         return self.logits(Dropout(self.dropout)(x, train=train))
 
 

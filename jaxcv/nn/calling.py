@@ -7,7 +7,7 @@ import flax.linen as nn
 from jax import Array
 
 
-def mode_arguments(layer: nn.Module, *, train: bool) -> dict[str, bool]:
+def mode_arguments(layer: nn.Module, *, train: bool) -> dict[str, Any]:
     """The training flag under whichever of Flax's customary names the layer takes."""
     flags = {
         "train": train,

@@ -25,7 +25,7 @@ class Products(NamedTuple):
     def output(self, images: Array, kernel: Array) -> Array:
         """y[p] = Σₖ x[s·p + k] · w[k]"""
         rows, columns, channels, features = kernel.shape
-        # A narrowing layer moves less memory if it adds up rows of outputs than if it copies inputs.
+        # A narrowing layer moves less memory by adding rows of outputs than by copying inputs.
         by_rows = features < channels and rows > 1 and self.geometry.strides[0] == 1
         geometry = self.geometry._replace(window=(1, columns)) if by_rows else self.geometry
         if by_rows:
@@ -78,7 +78,7 @@ class Products(NamedTuple):
             rows = self._unpack(self._pack(chunk[1]).transpose(1, 2, 0, 3)).reshape(-1, features)
             return total + _multiply(self._patch_columns(chunk[0]), rows, total.dtype), None
 
-        total = jnp.zeros((math.prod(self.geometry.window) * channels, features), images.dtype)
+        total = jnp.zeros_like(images, shape=(math.prod(self.geometry.window) * channels, features))
         if count == 1:
             total, _ = accumulate(total, (images, cotangent))
         else:
@@ -97,7 +97,7 @@ class Products(NamedTuple):
         return self._runs(padded, starts, columns * channels).reshape(-1, rows * columns * channels)
 
     def _patch_columns(self, images: Array) -> Array:
-        """The same as columns, with the batch innermost: XLA's fast product cannot transpose them."""
+        """The same as columns, batch innermost: XLA's fast product cannot transpose them."""
         planes = self.geometry.pad(self._pack(images)).transpose(3, 1, 2, 0)
         channels, height, width, count = planes.shape
         (down, across), (out_height, out_width) = self.geometry.strides, self.geometry.output

@@ -50,7 +50,7 @@ def _reduce_window(
 
 
 def _tiles(padded: Array, geometry: Geometry) -> Array:
-    """Windows that do not overlap, as [batch, height, window row, width, window column, channel]."""
+    """Windows that do not overlap, as [batch, y, window row, x, window column, channel]."""
     (height, width), (rows, columns) = geometry.output, geometry.window
     covered = padded[:, : height * rows, : width * columns]
     return covered.reshape(padded.shape[0], height, rows, width, columns, padded.shape[3])

@@ -26,8 +26,7 @@ EPOCHS_TO_AUGMENT = 8
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class CNNRecipe(GradientRecipe):
     augment: str = "auto"
-    """none, light (small turns, shifts and zooms) or photo (also mirrors, crops and relights).
-    auto is light from 8 epochs on."""
+    """none, light, photo (which also mirrors, crops and relights), or auto: light from 8 epochs."""
     size: int | None = None
     """Resize to this square. By default the data's median shape, within the network's range."""
 
@@ -71,8 +70,8 @@ class FastCNN(ScalableRecipe):
     name = "fast-cnn"
     architecture = models.FastCNN
     sizes = SizeRange(16, 64)
-    default_epochs = range(4, 41)
-    default_steps = 1500
+    default_epochs = range(3, 41)
+    default_steps = 1400
 
     optimizer: OptimizerName = "muon"
     learning_rate: float = 0.003
@@ -113,7 +112,7 @@ class AlexNet(ScalableRecipe):
     architecture = models.AlexNet
     sizes = SizeRange(8, 224)
 
-    batch_size: int = 64
+    default_batch_size = 64
     learning_rate: float = 0.0005
     weight_decay: float = 0.05
     dropout: float = 0.5
@@ -126,7 +125,7 @@ class PretrainableRecipe(ScalableRecipe):
     weights: str | None = None
     """Fine-tune from this .safetensors file instead."""
 
-    batch_size: int = 64
+    default_batch_size = 64
     weight_decay: float = 0.05
 
     sizes = SizeRange(8, 224)
@@ -143,19 +142,15 @@ class PretrainableRecipe(ScalableRecipe):
         return SizeRange(side, side, channels=3) if self.fine_tunes else super().preparation()
 
     def suited_to(self, dataset: Dataset) -> Self:
-        return (
-            self.with_settings(epochs=5)
-            if self.fine_tunes and self.epochs is None
-            else super().suited_to(dataset)
-        )
+        suited = super().suited_to(dataset)
+        return suited.with_settings(epochs=self.epochs or 5) if self.fine_tunes else suited
+
+    def peak_rate(self) -> float:
+        return self.learning_rate / 10 if self.fine_tunes else self.learning_rate
 
     def learner(self) -> MethodLearner:
-        if not self.fine_tunes:
-            return super().learner()
-        gentle = super(
-            PretrainableRecipe, self.with_settings(learning_rate=self.learning_rate / 10)
-        )
-        return dataclasses.replace(gentle.learner(), start_from=self._pretrained_arrays)
+        start_from = self._pretrained_arrays if self.fine_tunes else dict
+        return dataclasses.replace(super().learner(), start_from=start_from)
 
     def _pretrained_arrays(self) -> Arrays:
         arrays = flatten_dict({"variables": models.pretrained(self.name, self.weights)[1]}, sep="/")

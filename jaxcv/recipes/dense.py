@@ -21,6 +21,7 @@ class MLP(GradientRecipe):
     name = "mlp"
     default_epochs = range(20, 101)
     default_steps = 1200
+    default_batch_size = 32
 
     features: str = "correlogram"
     """Joined with +; see `jaxcv list`."""
@@ -29,7 +30,6 @@ class MLP(GradientRecipe):
     hidden: int = 64
     """Units in the hidden layer."""
 
-    batch_size: int = 32
     learning_rate: float = 0.003
     validation: float = 0.0
     precision: Precision = "float32"

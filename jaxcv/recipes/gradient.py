@@ -21,18 +21,22 @@ from jaxcv.training import MethodLearner, Plan
 class GradientRecipe(Recipe):
     epochs: int | None = None
     """Passes over the data. By default, small data gets more of them."""
-    batch_size: int = 128
-    """Examples in each step, over all devices."""
+    batch_size: int | None = None
+    """Examples in each step, over all devices. By default, small data gets fewer."""
     optimizer: OptimizerName = "adam"
+    """muon is for convolutions, with Adam for the rest."""
     learning_rate: float = 0.002
     """The peak of a one-cycle schedule."""
     weight_decay: float = 0.0
+    """For kernels only."""
     activation: str = "relu"
     """For every hidden layer; see `jaxcv list`."""
     norm: str = "none"
     """none, batch or layer, for every hidden layer."""
     dropout: float = 0.0
+    """The rate at the dense layers."""
     label_smoothing: float = 0.0
+    """The share of each target that is spread over all classes."""
     average: float = 0.0
     """Predict with a moving average of the weights that has this decay, such as 0.99."""
     validation: float = 0.1
@@ -45,6 +49,8 @@ class GradientRecipe(Recipe):
     default_epochs: ClassVar[range] = range(10, 61)
     """Without `epochs`, the number in this range that comes nearest to `default_steps`."""
     default_steps: ClassVar[int] = 1000
+    default_batch_size: ClassVar[int] = 128
+    """Without `batch_size`, this is halved, down to 16, until an epoch has 24 steps."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -65,9 +71,15 @@ class GradientRecipe(Recipe):
         """Further arguments of `classifier`."""
         return {}
 
+    def peak_rate(self) -> float:
+        return self.learning_rate
+
     def layers(self) -> dict[str, Any]:
         """In Python, the activation and the norm may also be the user's own objects."""
-        chosen = {"activation": (self.activation, ACTIVATIONS), "norm": (self.norm, NORMS)}
+        chosen: dict[str, Any] = {
+            "activation": (self.activation, ACTIVATIONS),
+            "norm": (self.norm, NORMS),
+        }
         return {
             kind: look_up(kind, value, table) if isinstance(value, str) else value
             for kind, (value, table) in chosen.items()
@@ -76,22 +88,24 @@ class GradientRecipe(Recipe):
     def plan(self) -> Plan:
         return Plan(
             epochs=self.default_epochs[0] if self.epochs is None else self.epochs,
-            batch_size=self.batch_size,
+            batch_size=self.default_batch_size if self.batch_size is None else self.batch_size,
             validation=self.validation,
             patience=self.patience,
         )
 
     def suited_to(self, dataset: Dataset) -> Self:
-        if self.epochs is not None:
-            return self
-        steps = math.ceil(max((dataset.parts == Part.TRAIN).sum(), 1) / self.batch_size)
-        epochs = min(self.default_epochs, key=lambda count: abs(count * steps - self.default_steps))
-        return self.with_settings(epochs=epochs)
+        count = max(int((dataset.parts == Part.TRAIN).sum()), 1)
+        size = self.plan().batch_size
+        while self.batch_size is None and size > 16 and count < 24 * size:
+            size //= 2
+        steps = math.ceil(count / size)
+        epochs = min(self.default_epochs, key=lambda each: abs(each * steps - self.default_steps))
+        return self.with_settings(batch_size=size, epochs=self.epochs or epochs)
 
     def learner(self) -> MethodLearner:
         method = classifier(
             self.network(),
-            make_optimizer(self.optimizer, self.learning_rate, self.weight_decay),
+            make_optimizer(self.optimizer, self.peak_rate(), self.weight_decay),
             schedule=one_cycle(),
             label_smoothing=self.label_smoothing,
             average=self.average,

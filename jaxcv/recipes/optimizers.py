@@ -18,6 +18,7 @@ def make_optimizer(name: OptimizerName, rate: float, decay: float) -> optax.Grad
         return optax.chain(optax.add_decayed_weights(decay, _kernels), descent)
     return optax.contrib.muon(
         MUON_RATE_FACTOR * rate,
+        ns_steps=3,
         beta=0.9,
         weight_decay=decay,
         adam_learning_rate=rate,

@@ -8,8 +8,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import jax
-
 from jaxcv import progress
 from jaxcv.data import Dataset, train_test
 from jaxcv.data import folds as make_folds
@@ -19,6 +17,7 @@ from jaxcv.studies.study import Study, cell_file
 from jaxcv.studies.tuning import Variant
 from jaxcv.training import Model, Task, interrupts
 from jaxcv.training import folder as folders
+from jaxcv.training.programs import default_devices
 
 # One small fit cannot keep a CPU busy, but each further one needs its own memory.
 MOST_FITS_AT_ONCE = 4
@@ -130,7 +129,8 @@ def _register(
 
 
 def _run(batches: Sequence[tuple[Variant, list[Cell]]]) -> None:
-    alone = jax.default_backend() != "cpu" or jax.device_count() > 1
+    devices = default_devices()
+    alone = devices[0].platform != "cpu" or len(devices) > 1
     threads = 1 if alone else min(cores(), MOST_FITS_AT_ONCE)
     total = sum(len(cells) for _, cells in batches)
     with interrupts.deferred(), progress.track(f"Study of {total} fits", total) as advance:

@@ -1,5 +1,6 @@
 """A study's results as tables, read from its folder."""
 
+import collections
 import functools
 import math
 from collections.abc import Mapping
@@ -11,6 +12,7 @@ import numpy as np
 from jaxcv import progress
 from jaxcv.data.spreadsheets import csv_text
 from jaxcv.errors import UserError
+from jaxcv.metrics import score_confusion
 from jaxcv.report import Table, embed, study_page, to_latex, to_markdown, to_text
 from jaxcv.studies.statistics import LEVEL, Design, Estimate, compare_pairs
 from jaxcv.studies.wording import conclusion, describe_design, summary_table
@@ -100,7 +102,7 @@ class Study:
 
     @functools.cached_property
     def summary(self) -> "pd.DataFrame":
-        """A row for each variant, best first. Differences are from the baseline, or else the best."""
+        """A row for each variant, best first. Differences are from the baseline or the best."""
         import pandas as pd
 
         best = next(iter(self._scores), "")
@@ -146,6 +148,16 @@ class Study:
         ranks = summary[self.metric].round(12).rank(method="min", ascending=False)
         summary.insert(1, "rank", ranks.astype("Int64"))
         return summary
+
+    def pooled(self, variant: str) -> dict[str, float]:
+        """Scores of the confusion matrix summed over folds, as WEKA gives them; mean over seeds."""
+        fits, classes = self.fits[variant], self.settings["classes"]
+        if variant not in self._scores:
+            return collections.defaultdict(lambda: math.nan)
+        confusions = np.array([fit["confusion"] for fit in fits])
+        by_seed = confusions.reshape(self.settings["seeds"], -1, len(classes), len(classes)).sum(1)
+        scores = [score_confusion(confusion, classes).metrics for confusion in by_seed]
+        return {name: float(np.mean([each[name] for each in scores])) for name in scores[0]}
 
     def to_markdown(self) -> str:
         return to_markdown(self._table)

@@ -38,7 +38,7 @@ class Variant:
         return min(each.capacity(train) if hasattr(each, "capacity") else 1 for each in learners)
 
     def fit(self, tasks: Sequence[Task]) -> list[Model | DivergedError]:
-        """Each candidate gets one fit on the same inner split. The winner then gets all the data."""
+        """Each candidate gets one fit on the same inner split. The winner gets all the data."""
         if len(self.candidates) == 1:
             return _fit(next(iter(self.candidates.values())), tasks)
         started = time.perf_counter()

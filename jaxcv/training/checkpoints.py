@@ -1,7 +1,9 @@
 """States on disk, as Orbax checkpoints of named host arrays that suit any number of devices."""
 
+import contextlib
+import logging
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +31,7 @@ def from_arrays(template: Any, arrays: Mapping[str, np.ndarray]) -> Any:
     def fill(path: Any, leaf: Any) -> Any:
         if not leaf.size:
             return np.zeros(leaf.shape, leaf.dtype)
-        value = arrays.get(_name(path))
+        value: Any = arrays.get(_name(path))
         if value is not None and _is_key(leaf):
             value = jax.random.wrap_key_data(value, dtype=leaf.dtype)
         if value is None or value.shape != leaf.shape:
@@ -50,7 +52,8 @@ def save(folder: Path, name: str, arrays: Arrays, notes: Mapping[str, Any]) -> N
     stored = {key.replace("/", "|"): array for key, array in arrays.items() if array.size}
     content = ocp.args.Composite(arrays=ocp.args.PyTreeSave(stored), notes=ocp.args.JsonSave(notes))
     try:
-        ocp.Checkpointer(ocp.CompositeCheckpointHandler()).save(path, content, force=True)
+        with _quiet():
+            ocp.Checkpointer(ocp.CompositeCheckpointHandler()).save(path, content, force=True)
     except (OSError, ValueError) as error:
         for unfinished in path.parent.glob(f"{name}.*"):
             shutil.rmtree(unfinished, ignore_errors=True)
@@ -82,6 +85,21 @@ def drop_steps(folder: Path, *, keep: str = FINAL) -> None:
     for path in (folder / FOLDER).glob("*"):
         if path.name != keep:
             shutil.rmtree(path, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def _quiet() -> Iterator[None]:
+    """Orbax logs the traceback of a failure that it goes on to raise."""
+
+    def drop(record: logging.LogRecord) -> bool:
+        return False
+
+    logger = logging.getLogger("absl")
+    logger.addFilter(drop)
+    try:
+        yield
+    finally:
+        logger.removeFilter(drop)
 
 
 def _name(path: Any) -> str:

@@ -14,6 +14,7 @@ from jaxcv.training.folder import write_bytes
 from jaxcv.training.learner import Model
 from jaxcv.training.method import State
 from jaxcv.training.programs import Programs, in_batches
+from jaxcv.training.streams import as_floats
 
 FILE = "predict.jaxexport"
 # Fixed, because users' modules often call `len` on their input.
@@ -22,7 +23,7 @@ BATCH = 16
 
 def save(folder: Path, programs: Programs, state: State, example: jax.ShapeDtypeStruct) -> None:
     def predict(arrays: checkpoints.Arrays, inputs: jax.Array) -> jax.Array:
-        return programs.forward(checkpoints.from_arrays(state, arrays), inputs)
+        return programs.method.predict(checkpoints.from_arrays(state, arrays), as_floats(inputs))
 
     arrays = {name: array for name, array in checkpoints.to_arrays(state).items() if array.size}
     inputs = jax.ShapeDtypeStruct((BATCH, *example.shape[1:]), example.dtype)

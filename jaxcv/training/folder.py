@@ -72,7 +72,7 @@ def require_same(
     """Refuse, by name, whatever makes `wanted` other work than `saved`.
 
     The hash under "code" also changes with the libraries under "versions". If they differ too,
-    nothing can tell whether the user's code did, and `same_code` is the user's word that it has not.
+    nothing can tell whether the user's code changed, and `same_code` is their word that it did not.
     """
     old, new = _flatten(saved), _flatten(json.loads(to_json(wanted)))
     changed = [name for name in new if old.get(name) != new[name]]
@@ -151,7 +151,7 @@ def _plain(value: Any) -> Any:
 
 
 def _flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in tree.items():
         flat |= (
             _flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}

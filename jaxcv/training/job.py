@@ -14,7 +14,7 @@ from jaxcv.training.checkpoints import Arrays
 from jaxcv.training.folder import json_line, write_text
 from jaxcv.training.method import Batch, Examples, Metrics, State
 from jaxcv.training.plan import Plan
-from jaxcv.training.programs import MONITOR, Programs, key_for
+from jaxcv.training.programs import Programs
 from jaxcv.training.streams import Stream
 
 HISTORY = "history.jsonl"
@@ -148,7 +148,7 @@ class Tracker:
         if self.job.validation is None:
             return
         state = get_state()
-        key = key_for(self.job.seed, MONITOR, position.step)
+        key = self.programs.monitor_key(np.uint32(self.job.seed), np.int32(position.step))
         watched = self.programs.method.monitor(
             state, key, self.job.validation, lambda inputs: self.programs.predict(state, inputs)
         )

@@ -29,7 +29,7 @@ SMALL_BATCH_VALUES = 1 << 19
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class MethodLearner:
-    """A method, a plan for the loop, and a choice of preprocessing. Its fits share their programs."""
+    """A method, a plan for the loop, and a choice of preprocessing. Fits share programs."""
 
     method: Method
     plan: Plan = dataclasses.field(default_factory=Plan)

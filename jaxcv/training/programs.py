@@ -21,12 +21,22 @@ AXIS = "devices"
 STEPS_PER_CALL = 256
 PREDICTION_VALUES = 1 << 21
 INIT, STEP, MONITOR = range(3)
+# Higher levels take up to four times as long to compile, and the programs run no faster.
+CPU_OPTIONS = {"xla_backend_optimization_level": 1}
 
 
 def key_for(seed: Any, purpose: int, number: Any = 0) -> Array:
-    """Philox, because it compiles four times faster than JAX's default generator on a CPU."""
-    root = jax.random.key(seed, impl="philox4x32")
-    return jax.random.fold_in(root, 3 * jnp.uint32(number) + purpose)
+    return jax.random.fold_in(jax.random.key(seed), 3 * jnp.uint32(number) + purpose)
+
+
+def _monitor_key(seed: Array, step: Array) -> Array:
+    return key_for(seed, MONITOR, step)
+
+
+def default_devices() -> list[Any]:
+    """All devices, unless `jax.default_device` names one."""
+    chosen = jax.config.values["jax_default_device"]
+    return jax.devices(chosen) if chosen is None or isinstance(chosen, str) else [chosen]
 
 
 class Programs:
@@ -34,7 +44,7 @@ class Programs:
 
     def __init__(self, method: Method, devices: Sequence[Any] | None = None) -> None:
         self.method = method
-        self.devices = list(devices or jax.devices())
+        self.devices = list(devices or default_devices())
         self.mesh = Mesh(np.array(self.devices), (AXIS,), axis_types=(AxisType.Auto,))
 
         def init(seed: Array, inputs: dict[str, Array], sample: Batch, steps: Array) -> State:
@@ -47,10 +57,14 @@ class Programs:
             assert method.inspect is not None
             return method.inspect(state, key_for(seed, MONITOR), gather(inputs, drawn))
 
-        self.init, self.step, self.inspect = jax.jit(init), jax.jit(step), jax.jit(inspect)
-        self.forward = jax.jit(lambda state, inputs: method.predict(state, as_floats(inputs)))
-        self.advance_one = jax.jit(self._advance_one, donate_argnums=0)
-        self.advance_many = jax.jit(self._advance_many, donate_argnums=0)
+        on_cpu = self.devices[0].platform == "cpu"
+        jit = functools.partial(jax.jit, compiler_options=CPU_OPTIONS if on_cpu else None)
+        self.step = jax.jit(step)
+        self.init, self.inspect = jit(init), jit(inspect)
+        self.forward = jit(lambda state, inputs: method.predict(state, as_floats(inputs)))
+        self.monitor_key = jit(_monitor_key)
+        self.advance_one = jit(self._advance_one, donate_argnums=0)
+        self.advance_many = jit(self._advance_many, donate_argnums=0)
 
     def place(self, tree: Any, *, split: bool = False) -> Any:
         """Copy to every device or, with `split`, share the leading axis out between them."""
@@ -69,7 +83,7 @@ class Programs:
         )
 
     def steps_per_call(self, state: State, inputs: dict[str, Any], drawn: Batch) -> int:
-        """Steps run in a compiled loop, except that a CPU is very slow at stock convolutions there."""
+        """Steps run in a compiled loop, except stock convolutions: a CPU crawls at them there."""
         if self.devices[0].platform != "cpu":
             return STEPS_PER_CALL
         traced = self._trace_step(state, inputs, drawn)

@@ -10,7 +10,6 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-import jax
 import numpy as np
 
 from jaxcv import progress
@@ -25,6 +24,7 @@ from jaxcv.training import folder as folders
 from jaxcv.training.job import HISTORY
 from jaxcv.training.learner import Inputs, Learner, Model, restore_preparation
 from jaxcv.training.method_learner import MethodLearner, MethodModel
+from jaxcv.training.programs import default_devices
 
 RESULT = "result.json"
 REPORT = "report.html"
@@ -159,7 +159,7 @@ def run(
             "details": kept.details,
             "seconds": seconds,
             "versions": settings["versions"],
-            "devices": [device.device_kind for device in jax.devices()],
+            "devices": [device.device_kind for device in default_devices()],
         }
         page = run_page(settings, result, scores, model.history, test, probabilities)
         _keep(folder, kept, np.union1d(seen_before, used.digests), export=recipe is None)

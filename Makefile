@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+SOURCES := pyproject.toml constraints.txt
+
+.PHONY: demo test lint peers constraints
+
+demo: .venv/.core
+	rm -rf runs/demo
+	$(BIN)/jaxcv compare digits --models lenet5 --activations relu tanh sigmoid prelu gelu \
+		--epochs 20 --out runs/demo
+
+test: .venv/.dev
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# PyTorch, for the benchmarks and for the tests that check pretrained networks against it.
+peers: .venv/.dev
+	$(INSTALL) torch==2.13.0
+
+# Pins every dependency anew. Needs uv.
+constraints:
+	uv pip compile pyproject.toml --quiet --universal --all-extras --python-version 3.11 \
+		--no-header --no-annotate --output-file constraints.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.core: $(SOURCES) | $(BIN)/python
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/.dev: $(SOURCES) | $(BIN)/python
+	$(INSTALL) --editable '.[dev,tfds]'
+	touch $@ .venv/.core

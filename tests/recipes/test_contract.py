@@ -1,0 +1,87 @@
+"""What every recipe promises. New recipes are found here by themselves."""
+
+import dataclasses
+import functools
+
+import jax
+import numpy as np
+import pytest
+
+import jaxcv
+from jaxcv.recipes import RECIPES
+from jaxcv.training import MethodLearner, Task
+from jaxcv.training.interrupts import Interrupted
+from jaxcv.training.streams import gather
+from tests.samples import blobs
+from tests.training.test_loop import stopping_at
+
+DATA = blobs(27)
+# Rounding is all that may differ between devices, and Adam magnifies it where a gradient is zero.
+QUICK = {"epochs": 2, "batch_size": 12, "validation": 0.1, "width": 0.0625, "features": "pixels:4"}
+ON_THE_LOOP = [name for name in RECIPES if "epochs" in jaxcv.recipe(name).settings()]
+
+
+def quick(name, **settings):
+    recipe = jaxcv.recipe(name)
+    own = {key: value for key, value in QUICK.items() if key in recipe.settings()}
+    return recipe.with_settings(**own | settings)
+
+
+@pytest.fixture(scope="module", params=ON_THE_LOOP)
+def trained(request):
+    learner = quick(request.param, learning_rate=1e-4).learner()
+    assert isinstance(learner, MethodLearner)
+    return learner, learner.fit(DATA, 0)
+
+
+def test_later_steps_and_seeds_do_not_recompile(trained):
+    learner, _ = trained
+    learner.fit(DATA[:24], 1)
+    assert learner.programs.advance_one._cache_size() == learner.programs.init._cache_size() == 1
+
+
+def test_one_device_and_four_agree(trained, four_devices):
+    learner, one = trained
+    four = dataclasses.replace(learner, devices=four_devices).fit(DATA, 0)
+    assert len(jax.tree.leaves(four.state)[0].devices()) == 4
+    assert four.history[0]["loss"] == pytest.approx(one.history[0]["loss"], rel=2e-2)
+    np.testing.assert_allclose(four.predict(DATA), one.predict(DATA), atol=1e-2)
+
+
+def test_stopped_and_resumed_equals_uninterrupted(trained, tmp_path):
+    learner, whole = trained
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(learner.programs, "method", stopping_at(1, learner.method))
+        with pytest.raises(Interrupted):
+            learner.fit(DATA, 0, tmp_path)
+    resumed = learner.fit(DATA, 0, tmp_path)
+    np.testing.assert_equal(*(jax.device_get(jax.tree.leaves(m.state)) for m in (resumed, whole)))
+    assert resumed.history == whole.history
+
+
+@pytest.mark.parametrize("platform", ["tpu", "cuda"])
+def test_the_step_lowers_for_accelerators(trained, platform):
+    learner, model = trained
+    job = learner.job(Task(DATA, 0))
+    batch = gather(job.inputs, jax.tree.map(lambda steps: steps[0], job.draw(0, 1, 1)))
+    export = functools.partial(jax.export.export, platforms=[platform])
+    text = export(learner.programs.step)(
+        model.state, np.uint32(0), np.int32(0), batch
+    ).mlir_module()
+    assert ("stablehlo.convolution" in text) == (job.streams[0].inputs.ndim == 4)
+
+
+@pytest.mark.filterwarnings("ignore:n_components")
+@pytest.mark.parametrize("name", [name for name in RECIPES if name not in ON_THE_LOOP])
+def test_other_recipes_learn_repeatably(name):
+    learner, test = quick(name).learner(), blobs(seed=1)
+    first, second = (learner.fit(blobs(90), 0) for _ in range(2))
+    assert first.score(test)["accuracy"] > 0.8
+    np.testing.assert_array_equal(first.predict(test), second.predict(test))
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_settings_rebuild_the_recipe(name):
+    recipe = jaxcv.recipe(name).suited_to(DATA)
+    saved = recipe.saved()
+    assert jaxcv.recipe(saved["name"], **saved["settings"]) == recipe
