@@ -42,7 +42,7 @@ def pytorch_fold(
 ) -> float:
     inputs, labels, test_inputs, test_labels = arrays
     variance = inputs.var(0, correction=0)
-    mean, deviation = inputs.mean(0), (variance + 0.01 * variance.mean()).sqrt()
+    mean, deviation = inputs.mean(0), (variance + 10 * variance.mean()).sqrt()
     inputs = (inputs - mean) / deviation
     hidden = torch.nn.Linear(inputs.shape[1], recipe.hidden)
     head = torch.nn.Linear(recipe.hidden, int(labels.max()) + 1)

@@ -16,6 +16,7 @@ from jaxcv.nn.fence import fence
 TILE = 64
 TILES_PER_CALL = 16
 FARTHEST = 32
+HUANG_DISTANCES = (1, 3, 5, 7)
 
 
 def correlogram(image: np.ndarray) -> np.ndarray:
@@ -30,7 +31,7 @@ def correlogram(image: np.ndarray) -> np.ndarray:
     return (2 * pairs // np.maximum(pixels * distances, 1)).astype(np.uint8).ravel()
 
 
-def huang_correlogram(image: np.ndarray, distances: Sequence[int] = (1, 3, 5, 7)) -> np.ndarray:
+def huang_correlogram(image: np.ndarray, distances: Sequence[int] = HUANG_DISTANCES) -> np.ndarray:
     """P(q has colour c | p has colour c, |p − q| = d), for 64 RGB bins and in-image pairs."""
     if not distances or not all(1 <= distance <= FARTHEST for distance in distances):
         raise UserError(

@@ -13,6 +13,11 @@ from jaxcv.nn import use_precision
 
 SIDE = 224
 BATCH = 4
+STAGE_WIDTHS = {
+    "resnet18": [64, 128, 256, 512],
+    "resnet50": [256, 512, 1024, 2048],
+    "vgg16": [64, 128, 256, 512, 512],
+}
 
 
 @functools.lru_cache(maxsize=2)

@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from PIL import Image
 from jaxcv.data import Images, Resize
 from jaxcv.errors import UserError, look_up
 from jaxcv.features import embeddings
-from jaxcv.features.correlogram import correlogram, huang_correlogram
+from jaxcv.features.correlogram import HUANG_DISTANCES, correlogram, huang_correlogram
 from jaxcv.models import PRETRAINED
 
 FEATURES = {
@@ -29,33 +28,50 @@ FEATURES = {
 class Features:
     """Vectors that describe each image by itself. `names` joins several with `+`.
 
-    With `side`, a correlogram sees each picture at that square size instead of at its own.
+    With `side`, each picture is first brought to that square. Otherwise a correlogram sees it at
+    its own size, and a network at 224×224.
     """
 
     names: str = "correlogram"
     side: int | None = None
 
     def __post_init__(self) -> None:
-        for name in self.names.split("+"):
-            look_up("feature", name.partition(":")[0], FEATURES)
+        self.blocks()
 
     def __call__(self, images: Images) -> np.ndarray:
         if "+" in self.names:
-            blocks = [images.prepared(Features(name, self.side)) for name in self.names.split("+")]
-            return np.concatenate(blocks, axis=1)
-        kind, _, option = self.names.partition(":")
-        kind, description = kind.lower(), f"Computing {kind}"
+            parts = [images.prepared(Features(name, self.side)) for name in self.names.split("+")]
+            return np.concatenate(parts, axis=1)
+        kind, option = _parse(self.names)
+        description = f"Computing {kind}"
         if kind in PRETRAINED:
             stamp = os.path.getmtime(option) if os.path.isfile(option) else None
             embed = embeddings.embedder(kind, option or None, stamp)
-            resize = Resize(embeddings.SIDE, embeddings.SIDE, 3)
-            return images.map(resize.picture, description, side=embeddings.SIDE, then=embed)
-        numbers = _numbers(option, self.names)
+            side = self.side or embeddings.SIDE
+            return images.map(Resize(side, side, 3).picture, description, side=side, then=embed)
         if kind == "pixels":
-            side = numbers[0] if numbers else 16
-            return Resize(side, side, 3)(images).reshape(len(images), -1) / np.float32(255)
-        describe = _correlogram(kind, numbers)
-        return images.map(lambda picture: describe(self._rgb(picture)), description, side=self.side)
+            pixels = Resize(option[0], option[0], 3)(images)
+            return pixels.reshape(len(images), -1) / np.float32(255)
+
+        def describe(picture: Image.Image) -> np.ndarray:
+            if kind == "huang":
+                return huang_correlogram(self._rgb(picture), option)
+            # As floats, because the loop takes `uint8` for pixels.
+            return correlogram(self._rgb(picture)).astype(np.float32)
+
+        return images.map(describe, description, side=self.side)
+
+    def blocks(self) -> tuple[int, ...]:
+        """The number of values in each joined feature, and in each stage of a network."""
+        widths: list[int] = []
+        for kind, option in map(_parse, self.names.split("+")):
+            if kind in PRETRAINED:
+                widths += embeddings.STAGE_WIDTHS[kind]
+            elif kind == "pixels":
+                widths.append(3 * option[0] ** 2)
+            else:
+                widths.append(64 * len(option) if kind == "huang" else 1024)
+        return tuple(widths)
 
     def describe(self) -> dict[str, Any]:
         return {"kind": "features", **dataclasses.asdict(self)}
@@ -66,17 +82,15 @@ class Features:
         return np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB"))
 
 
-def _correlogram(kind: str, distances: list[int]) -> Callable[[np.ndarray], np.ndarray]:
-    if kind == "huang":
-        return lambda image: huang_correlogram(image, *[distances] if distances else [])
-    if distances:
+def _parse(name: str) -> tuple[str, Any]:
+    """`huang:1:2` → its kind and its numbers, or for a network its file."""
+    kind, _, option = name.strip().partition(":")
+    look_up("feature", kind := kind.lower(), FEATURES)
+    if kind in PRETRAINED:
+        return kind, option
+    if option and kind == "correlogram":
         raise UserError("WEKA's correlogram has fixed distances. For others, use huang:1:3:5.")
-    # As floats, because the loop takes `uint8` for pixels.
-    return lambda image: correlogram(image).astype(np.float32)
-
-
-def _numbers(option: str, name: str) -> list[int]:
     pieces = option.split(":") if option else []
     if not all(piece.isdecimal() and int(piece) for piece in pieces):
         raise UserError(f"The feature '{name}' takes only whole numbers above 0 after a colon.")
-    return [int(piece) for piece in pieces]
+    return kind, [int(piece) for piece in pieces] or ([16] if kind == "pixels" else HUANG_DISTANCES)

@@ -2,12 +2,14 @@
 
 from jaxcv.methods.classification import ClassifierState, classifier
 from jaxcv.methods.estimators import EstimatorLearner
+from jaxcv.methods.kernel_ridge import KernelRidge
 from jaxcv.methods.losses import cross_entropy, squared_error
 from jaxcv.methods.schedules import one_cycle
 
 __all__ = [
     "ClassifierState",
     "EstimatorLearner",
+    "KernelRidge",
     "classifier",
     "cross_entropy",
     "one_cycle",

@@ -1,5 +1,7 @@
 """Networks for small images and for feature vectors."""
 
+import itertools
+
 import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
@@ -78,12 +80,16 @@ class MLP(Network):
     hidden: tuple[int, ...] = (128,)
     dropout: float = 0.0
     activate_output: bool = False
+    blocks: tuple[int, ...] = ()
+    """The widths of joined features, each of which is scaled apart."""
 
     kernel_init = staticmethod(nn.initializers.glorot_uniform())
 
     @nn.compact
     def __call__(self, features: Array, *, train: bool) -> Array:
-        x = Standardise()(flatten(features))
+        # A high floor scales a block nearly as one. Rare colours would otherwise swamp the rest.
+        blocks = jnp.split(flatten(features), list(itertools.accumulate(self.blocks[:-1])), axis=1)
+        x = jnp.concatenate([Standardise(floor=10)(block) for block in blocks], axis=1)
         for units in self.hidden:
             x = Dropout(self.dropout)(self.act(self.dense(x, units, train), train), train=train)
         return self.act(self.logits(x), train) if self.activate_output else self.logits(x)

@@ -13,7 +13,7 @@ from jax import Array, lax
 from jaxcv.nn.fence import fence
 from jaxcv.nn.geometry import Geometry, pair
 
-CHUNK_BYTES = 8 << 20
+CHUNK_BYTES = 4 << 20
 
 
 class Products(NamedTuple):
@@ -98,8 +98,10 @@ class Products(NamedTuple):
 
     def _patch_columns(self, images: Array) -> Array:
         """The same as columns, batch innermost: XLA's fast product cannot transpose them."""
-        planes = self.geometry.pad(self._pack(images)).transpose(3, 1, 2, 0)
-        channels, height, width, count = planes.shape
+        padded = self.geometry.pad(self._pack(images))
+        count, height, width, channels = padded.shape
+        # Two passes are quicker than one: the first moves whole pixels, and vectorises.
+        planes = fence(padded.transpose(1, 2, 0, 3).reshape(-1, channels)).T
         (down, across), (out_height, out_width) = self.geometry.strides, self.geometry.output
         adjacent = out_width if across == 1 else 1
         row, column, channel, y, x = _grid(

@@ -27,10 +27,11 @@ class MLP(GradientRecipe):
     """Joined with +; see `jaxcv list`."""
     position: Literal["hidden", "output"] = "hidden"
     """Where the activation goes. output has no hidden layer, and trains on squared error."""
-    hidden: int = 64
+    hidden: int = 128
     """Units in the hidden layer."""
 
-    learning_rate: float = 0.003
+    learning_rate: float = 0.005
+    label_smoothing: float = 0.02
     validation: float = 0.0
     precision: Precision = "float32"
 
@@ -42,7 +43,8 @@ class MLP(GradientRecipe):
     def network(self) -> nn.Module:
         at_output = self.position == "output"
         hidden = () if at_output else (self.hidden,)
-        return models.MLP(hidden=hidden, activate_output=at_output, **self.layers())
+        blocks = Features(self.features).blocks()
+        return models.MLP(hidden=hidden, blocks=blocks, activate_output=at_output, **self.layers())
 
     def objective(self) -> dict[str, Any]:
         return {"loss": squared_error} if self.position == "output" else {}

@@ -15,6 +15,7 @@ def summary_table(rows: Rows, metric: str, baseline: str | None) -> Table:
 
     def interval(row: Mapping[str, Any], name: str, sign: str = "") -> str:
         mean, low, high = (scale * row[name + end] for end in ("", "_low", "_high"))
+        mean = round(mean, 9) + 0  # No minus sign on a zero.
         if math.isnan(mean):
             return ""
         return f"{mean:{sign}.2f}" + (

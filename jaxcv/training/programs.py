@@ -21,8 +21,8 @@ AXIS = "devices"
 STEPS_PER_CALL = 256
 PREDICTION_VALUES = 1 << 21
 INIT, STEP, MONITOR = range(3)
-# Higher levels take up to four times as long to compile, and the programs run no faster.
-CPU_OPTIONS = {"xla_backend_optimization_level": 1}
+# Higher levels take up to four times as long to compile, for little gain.
+CPU_OPTIONS = {"xla_backend_optimization_level": 1, "xla_cpu_prefer_vector_width": 512}
 
 
 def key_for(seed: Any, purpose: int, number: Any = 0) -> Array:
