@@ -8,6 +8,8 @@ from tyro.conf import Positional, UseAppendAction, arg
 
 import jaxcv
 
+Data = Annotated[Positional[str], arg(metavar="DATA")]
+Run = Annotated[Positional[Path], arg(metavar="RUN")]
 Settings = dict[str, Any]
 Assignments = Annotated[UseAppendAction[list[list[str]]], arg(metavar="SETTING=A,B")]
 
@@ -22,7 +24,7 @@ def list_names() -> None:
 
 
 def train(
-    data: Positional[str],
+    data: Data,
     *,
     out: Path,
     model: str = "fast-cnn",
@@ -63,8 +65,8 @@ def train(
 
 
 def evaluate(
-    run: Positional[Path],
-    data: Positional[str],
+    run: Run,
+    data: Data,
     *,
     json: bool = False,
     skip_unreadable: bool = False,
@@ -87,8 +89,8 @@ def evaluate(
 
 
 def predict(
-    run: Positional[Path],
-    paths: Positional[list[Path]],
+    run: Run,
+    paths: Annotated[Positional[list[Path]], arg(metavar="PATH...")],
     *,
     out: Path | None = None,
     skip_unreadable: bool = False,
@@ -113,7 +115,7 @@ def predict(
 
 
 def features(
-    data: Positional[str],
+    data: Data,
     *,
     features: tuple[str, ...] = ("correlogram",),
     format: Literal["csv", "arff"] = "csv",
@@ -134,7 +136,7 @@ def features(
 
 
 def compare(
-    data: Positional[str],
+    data: Data,
     *,
     out: Path,
     models: tuple[str, ...] = (),
@@ -165,20 +167,19 @@ def compare(
         skip_unreadable: Leave out images that cannot be read, instead of stopping.
         same_code: Vouch that the code is unchanged, to resume after an upgrade.
     """
-    from jaxcv.cli.settings import default_model, parse_grid
+    from jaxcv.cli.settings import parse_grid
 
-    names = list(models) or [default_model("features" in settings or "features=" in str(vary))]
     if activations:
         chosen = jaxcv.nn.ACTIVATIONS if activations == ("all",) else activations
         vary = [[f"activation={','.join(chosen)}"], *vary]
     study = jaxcv.compare(
-        names,
+        models,
         data,
         out=out,
         seeds=seeds,
         folds=folds,
-        vary=parse_grid(vary, names),
-        tune=parse_grid(tune, names),
+        vary=parse_grid(vary, models),
+        tune=parse_grid(tune, models),
         baseline=baseline,
         groups=groups,
         skip_unreadable=skip_unreadable,

@@ -1,5 +1,6 @@
 """Choosing the command, setting up the process, and turning failures into short messages."""
 
+import io
 import os
 import signal
 import sys
@@ -25,6 +26,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if arguments is None:
         _cache_compilation()
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         table = dict(COMMANDS)
         if words[0] in ("train", "compare"):
@@ -36,7 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             args=words,
             prog="jaxcv",
             description="Train, compare and use image classifiers.",
-            config=(tyro.conf.FlagCreatePairsOff,),
+            config=(tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone),
         )
         sys.stdout.flush()
     except UserError as error:

@@ -13,19 +13,14 @@ import jaxcv
 from jaxcv.errors import UserError, unknown_name
 
 
-def default_model(on_features: bool) -> str:
-    return "mlp" if on_features else "fast-cnn"
-
-
 def with_recipe_flags(command: Callable[..., None], words: Sequence[str]) -> Callable[..., None]:
     """`command`, with a flag for each setting in place of its `settings` argument."""
     scout = argparse.ArgumentParser(prog="jaxcv", add_help=False, allow_abbrev=False)
     scout.add_argument("--model", nargs=1, dest="models")
     scout.add_argument("--models", nargs="+")
-    on_features = words[0] == "compare" and any(
-        "features" in word.split("=")[0] for word in words[2:]
-    )
-    names = scout.parse_known_args(words)[0].models or [default_model(on_features)]
+    on_features = {"--features", "features"} & {word.split("=")[0] for word in words[2:]}
+    default = "mlp" if words[0] == "compare" and on_features else "fast-cnn"
+    names = scout.parse_known_args(words)[0].models or [default]
     flags = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=flag)
         for name, flag in _flags(names).items()
@@ -37,6 +32,8 @@ def with_recipe_flags(command: Callable[..., None], words: Sequence[str]) -> Cal
         settings = {name: value for name, value in given.items() if value is not None}
         if "features" in settings:
             settings["features"] = "+".join(settings["features"])
+        if "models" in arguments:
+            arguments["models"] = names
         command(**arguments, settings=settings)
 
     own = [

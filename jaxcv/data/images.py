@@ -58,6 +58,10 @@ class Images(abc.ABC):
                 self._prepared[preparation] = preparation(self)
             return self._prepared[preparation]
 
+    def remember(self, preparation: Preparation, inputs: np.ndarray) -> None:
+        """Accept inputs that were computed before."""
+        self._prepared.setdefault(preparation, inputs)
+
     def map(
         self,
         function: Callable[[Image.Image], np.ndarray],

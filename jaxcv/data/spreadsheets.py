@@ -37,7 +37,8 @@ def read_file_table(path: Path, columns: Mapping[str, Sequence[str]]) -> list[Ro
     spare = [place for place, title in enumerate(titles) if title and place not in places.values()]
     if required not in places:
         if len(spare) != 1:
-            raise UserError(f"{path} needs a header row with the columns file and {required}.")
+            found = ", ".join(filter(None, titles))
+            raise UserError(f"{path} needs the columns file and {required}, but has: {found}.")
         places[required] = spare[0]
     rows = []
     for line, cells in lines[start:]:
@@ -97,7 +98,9 @@ def _is_comment(cells: list[str]) -> bool:
 
 
 def _tidy(cell: str) -> str:
-    return unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip().strip("\ufeff\u200b\x1a")
+    return (
+        unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip().strip("\ufeff\u200b\x1a\0")
+    )
 
 
 def _title(cell: str) -> str:

@@ -22,9 +22,9 @@ STAGE_WIDTHS = {
 
 @functools.lru_cache(maxsize=2)
 def embedder(
-    name: str, file: str | None, stamp: object
+    name: str, file: str | None, checksum: str
 ) -> Callable[[list[np.ndarray]], np.ndarray]:
-    """RGB `uint8` pictures → every stage's mean activations. A new `stamp` reads the file again.
+    """RGB `uint8` pictures → every stage's mean activations. `checksum` tells files apart.
 
     Early stages describe colour and texture, which often tell more than the last stage's objects.
     """

@@ -1,7 +1,8 @@
 """Named features of images, alone or joined."""
 
 import dataclasses
-import os
+import hashlib
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -45,8 +46,7 @@ class Features:
         kind, option = _parse(self.names)
         description = f"Computing {kind}"
         if kind in PRETRAINED:
-            stamp = os.path.getmtime(option) if os.path.isfile(option) else None
-            embed = embeddings.embedder(kind, option or None, stamp)
+            embed = embeddings.embedder(kind, option or None, option and _checksum(option))
             side = self.side or embeddings.SIDE
             return images.map(Resize(side, side, 3).picture, description, side=side, then=embed)
         if kind == "pixels":
@@ -74,12 +74,21 @@ class Features:
         return tuple(widths)
 
     def describe(self) -> dict[str, Any]:
-        return {"kind": "features", **dataclasses.asdict(self)}
+        options = map(_parse, self.names.split("+"))
+        files = [_checksum(option) for kind, option in options if kind in PRETRAINED and option]
+        return {"kind": "features", **dataclasses.asdict(self), "checksums": files}
 
     def _rgb(self, picture: Image.Image) -> np.ndarray:
         if self.side is not None:
             return Resize(self.side, self.side, 3).picture(picture)
         return np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB"))
+
+
+def _checksum(file: str) -> str:
+    if not (path := Path(file).expanduser()).is_file():
+        raise UserError(f"The file of weights {file} does not exist.")
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()[:16]
 
 
 def _parse(name: str) -> tuple[str, Any]:

@@ -2,6 +2,7 @@
 
 import abc
 import dataclasses
+import itertools
 import math
 from typing import Any
 
@@ -38,6 +39,17 @@ def _unit_range() -> Any:
     from sklearn.preprocessing import MinMaxScaler
 
     return MinMaxScaler(clip=True)
+
+
+def _unit_blocks(features: str) -> Any:
+    """Each joined feature gets length 1. Scaling single values would blow up rare colours."""
+    from sklearn.compose import make_column_transformer
+    from sklearn.preprocessing import Normalizer
+
+    ends = itertools.accumulate(Features(features).blocks(), initial=0)
+    return make_column_transformer(
+        *((Normalizer(), slice(*span)) for span in itertools.pairwise(ends))
+    )
 
 
 def _three_levels() -> list[Any]:
@@ -82,7 +94,7 @@ class RbfSvm(PenalisedRecipe):
     def steps(self) -> list[Any]:
         from sklearn.svm import SVC
 
-        return [_unit_range(), SVC(C=self.c)]
+        return [_unit_blocks(self.features), SVC(C=self.c)]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -147,8 +147,8 @@ def panels(items: Sequence[Panel], description: str, columns: int = 5) -> Pictur
                 colours.append(colour)
             axes.text(x0, y0 + height + 0.05, _shortened(title, 24))
             ticks = {"fontsize": 7, "color": "#4a5565"}
-            axes.text(x0 - 0.02, y0, f"{bottom:.3g}", ha="right", **ticks)
-            axes.text(x0 - 0.02, y0 + height, f"{top:.3g}", ha="right", va="top", **ticks)
+            axes.text(x0 - 0.02, y0, f"{round(bottom, 3):.3g}", ha="right", **ticks)
+            axes.text(x0 - 0.02, y0 + height, f"{round(top, 3):.3g}", ha="right", va="top", **ticks)
             axes.text(x0, y0 - 0.03, f"{left:g}", va="top", **ticks)
             axes.text(x0 + width, y0 - 0.03, f"{right:g}", ha="right", va="top", **ticks)
         axes.add_collection(LineCollection(segments, colors=colours, linewidths=1.2))

@@ -98,7 +98,7 @@ def _curves(fits: Fits) -> Section:
             Panel(
                 name,
                 [*others, (x, y, BLUE)],
-                (xs.min(), xs.max(), min(bottom, y[-1]), max(top, y[-1])),
+                (xs.min(), xs.max(), min(bottom, *y), max(top, *y)),
             )
             for name, (x, y) in lines.items()
         ]

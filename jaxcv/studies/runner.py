@@ -12,7 +12,9 @@ from jaxcv import progress
 from jaxcv.data import Dataset, train_test
 from jaxcv.data import folds as make_folds
 from jaxcv.errors import DivergedError, UserError, unknown_name
+from jaxcv.features import Features
 from jaxcv.parallel import cores, thread_map
+from jaxcv.studies.feature_store import keep_features
 from jaxcv.studies.study import Study, cell_file
 from jaxcv.studies.tuning import Variant
 from jaxcv.training import Model, Task, interrupts
@@ -53,6 +55,10 @@ def run_study(
         saved = _saved_settings(folder, design, seeds)
         if baseline is not None and baseline not in (known := {**saved["variants"], **variants}):
             raise unknown_name("variant", baseline, known)
+        learners = [each for variant in variants.values() for each in variant.candidates.values()]
+        for preparation in dict.fromkeys(each.preparation_for(example) for each in learners):
+            if isinstance(preparation, Features):
+                keep_features(dataset.images, preparation, folder)
         entries = _register(variants, saved["variants"], example, folder, same_code)
         settings = {
             **design,

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 import numpy as np
 
 from jaxcv.data import ArrayImages, Dataset, Images, Preparation, Resize, find_images
+from jaxcv.errors import UserError
+from jaxcv.features import Features
 from jaxcv.metrics import Scores, score
 
 Inputs = Dataset | Images | np.ndarray | str | Path | Sequence[str | Path]
@@ -77,8 +79,10 @@ class Learner(Protocol):
         """The model that was saved in `folder`."""
 
 
-def restore_preparation(description: Mapping[str, Any]) -> Preparation:
-    from jaxcv.features import Features
-
-    kinds = {"resize": Resize, "features": Features}
-    return kinds[description["kind"]](**{k: v for k, v in description.items() if k != "kind"})
+def restore_preparation(saved: Mapping[str, Any]) -> Preparation:
+    if saved["kind"] == "resize":
+        return Resize(saved["height"], saved["width"], saved["channels"])
+    features = Features(saved["names"], saved["side"])
+    if features.describe() != saved:
+        raise UserError(f"The weights behind {features.names} have changed since the run was made.")
+    return features

@@ -116,7 +116,8 @@ def run(
         if not len(test):
             raise UserError(f"{init_from.folder} was trained on all of this data's test images.")
     preparation = learner.preparation_for(train)
-    dataset.images.prepared(preparation)
+    if not (folder / RESULT).exists():
+        dataset.images.prepared(preparation)
     loaded = time.perf_counter()
     settings = {
         "recipe": recipe,
@@ -176,7 +177,8 @@ def run(
 
 def _has_progress(folder: Path) -> bool:
     """A run that failed before its first checkpoint has nothing to lose, and may be replaced."""
-    return any(checkpoints.latest_step(place) for place in (folder, folder / "refit"))
+    unfinished = any(checkpoints.latest_step(place) for place in (folder, folder / "refit"))
+    return unfinished or (folder / checkpoints.FOLDER / checkpoints.FINAL).exists()
 
 
 def _keep(folder: Path, model: Model, seen: np.ndarray, *, export: bool) -> None:

@@ -7,7 +7,7 @@ import jaxcv
 from jaxcv.features import Features
 from jaxcv.methods import KernelRidge
 from jaxcv.methods import kernel_ridge as module
-from tests.samples import blobs, class_folders, encoded, write
+from tests.samples import blobs, encoded, write
 
 PIXELS = Features("pixels:2")
 

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 from sklearn.dummy import DummyClassifier
+from sklearn.metrics import precision_score
 from sklearn.neighbors import KNeighborsClassifier
 
 import jaxcv
@@ -183,7 +184,9 @@ def test_features_are_computed_once(tmp_path, monkeypatch):
     calls, compute = [], Features.__call__
     monkeypatch.setattr(Features, "__call__", lambda *both: calls.append(both) or compute(*both))
     jaxcv.compare(["tree", "logistic"], blobs(), out=tmp_path, folds=3, seeds=2)
+    extended = jaxcv.compare("gaussian-bayes", blobs(), out=tmp_path, folds=3, seeds=2)
     assert len(calls) == 1
+    assert extended.summary["accuracy"].min() > 0.5
 
 
 @pytest.mark.parametrize("model", [KNeighborsClassifier(1), "leaf"])
@@ -192,3 +195,13 @@ def test_shuffled_labels_on_duplicated_images_stay_at_chance(tmp_path, model):
     data = jaxcv.from_arrays(np.tile(blobs(150).images.pixels, (2, 1, 1, 1)), np.tile(labels, 2))
     study = jaxcv.compare(model, data, out=tmp_path, folds=5, features="pixels:8")
     assert study.summary["accuracy"][0] < 1 / 3 + 3 * np.sqrt(2 / 9 / 150)
+
+
+def test_pooled_scores_are_those_of_all_folds_predictions(tmp_path):
+    data = jaxcv.from_arrays(DATA.images.pixels, np.arange(90) % 9 // 4)
+    study = jaxcv.compare({"near": spy()}, data, out=tmp_path, folds=4)
+    cuts = jaxcv.data.folds(data, 4, seed=0)
+    truth = np.concatenate([test.labels for _, test in cuts])
+    guesses = np.concatenate([spy().fit(train, 0).predict(test).argmax(1) for train, test in cuts])
+    expected = precision_score(truth, guesses, average="weighted")
+    assert study.pooled("near")["precision_weighted"] == pytest.approx(expected)
