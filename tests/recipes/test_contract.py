@@ -16,7 +16,6 @@ from tests.samples import blobs
 from tests.training.test_loop import stopping_at
 
 DATA = blobs(27)
-# Rounding is all that may differ between devices, and Adam magnifies it where a gradient is zero.
 QUICK = {"epochs": 2, "batch_size": 12, "validation": 0.1, "width": 0.0625, "features": "pixels:4"}
 ON_THE_LOOP = [name for name in RECIPES if "epochs" in jaxcv.recipe(name).settings()]
 
@@ -29,7 +28,9 @@ def quick(name, **settings):
 
 @pytest.fixture(scope="module", params=ON_THE_LOOP)
 def trained(request):
-    learner = quick(request.param, learning_rate=1e-4).learner()
+    # Fifty layers of batch norm on a few pixels would magnify bfloat16's rounding beyond any check.
+    precision = {"precision": "float32"} if request.param == "resnet50" else {}
+    learner = quick(request.param, learning_rate=1e-4, **precision).learner()
     assert isinstance(learner, MethodLearner)
     return learner, learner.fit(DATA, 0)
 
