@@ -63,9 +63,9 @@ def pytorch_fold(
     return (guesses == test_labels).float().mean().item()
 
 
-def main(data: Path, rounds: int = 3) -> None:
+def main(data: Path, batch_size: int = 8, rounds: int = 3) -> None:
     dataset, features = jaxcv.load(data), jaxcv.features.Features()
-    recipe = jaxcv.recipe("mlp").suited_to(dataset)
+    recipe = jaxcv.recipe("mlp", batch_size=batch_size).suited_to(dataset)
     folds = [
         [
             tensor
@@ -81,7 +81,7 @@ def main(data: Path, rounds: int = 3) -> None:
             accuracies[name] = statistics.mean(pytorch_fold(function, recipe, *f) for f in folds)
 
     study = ["-m", "jaxcv", "compare", data, "--models", "mlp", "--folds", 10, "--out", "OUT"]
-    study += ["--activations", *ACTIVATIONS]
+    study += ["--batch-size", batch_size, "--activations", *ACTIVATIONS]
     rivals = {
         "jaxcv, zip to report, cold": lambda: command(study)[0],
         "PyTorch, training alone": lambda: seconds(pytorch),

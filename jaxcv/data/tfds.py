@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-import importlib.util
+import importlib
 import sys
 from typing import Any
 
@@ -53,11 +53,13 @@ def read_tfds(name: str, *, skip_unreadable: bool) -> Dataset:
 def _prepare(builder: Any, name: str) -> None:
     import tensorflow_datasets as tfds
 
-    if importlib.util.find_spec("tensorflow") is None:
+    try:
+        importlib.import_module("tensorflow")
+    except (ImportError, AttributeError) as error:  # The second is TensorFlow on Python 3.12.1.
         raise UserError(
-            f"TFDS needs TensorFlow to download '{name}'. In jaxcv's folder, run:"
-            " pip install '.[tfds]'"
-        )
+            f"TFDS needs TensorFlow to download '{name}', and it does not import ({error})."
+            " In jaxcv's folder, run: pip install '.[tfds]'"
+        ) from None
     try:
         with contextlib.redirect_stdout(sys.stderr):
             builder.download_and_prepare(

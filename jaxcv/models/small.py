@@ -77,7 +77,7 @@ class FastCNN(Network):
 class MLP(Network):
     """A dense network on standardised features. With no hidden layer, a logistic regression."""
 
-    hidden: tuple[int, ...] = (128,)
+    hidden: tuple[int, ...] = (64,)
     dropout: float = 0.0
     activate_output: bool = False
     blocks: tuple[int, ...] = ()

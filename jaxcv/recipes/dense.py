@@ -20,17 +20,17 @@ class MLP(GradientRecipe):
 
     name = "mlp"
     default_epochs = range(20, 101)
-    default_steps = 1200
-    default_batch_size = 32
+    default_steps = 300
+    default_batch_size = 8
 
     features: str = "correlogram"
     """Joined with +; see `jaxcv list`."""
     position: Literal["hidden", "output"] = "hidden"
     """Where the activation goes. output has no hidden layer, and trains on squared error."""
-    hidden: int = 128
+    hidden: int = 64
     """Units in the hidden layer."""
 
-    learning_rate: float = 0.005
+    learning_rate: float = 0.002
     label_smoothing: float = 0.02
     validation: float = 0.0
     precision: Precision = "float32"

@@ -105,33 +105,29 @@ def _register(
     same_code: bool,
 ) -> dict[str, Any]:
     """Each variant's description and subfolder, with those that the study had before."""
-    entries, versions = dict(saved), folders.versions()
+    entries, made_with = dict(saved), {"versions": folders.versions()}
     with progress.track("Preparing variants", len(variants)) as advance:
         for name, variant in variants.items():
-            description = json.loads(folders.to_json(variant.describe(train))) | {
-                "versions": versions
-            }
-            same = [old for old in entries if entries[old]["description"] == description]
-            if name in entries and any(
-                (folder / "variants" / entries[name]["folder"]).glob("seed*")
-            ):
+            wanted = json.loads(folders.to_json(variant.describe(train))) | made_with
+            entry = entries.get(name)
+            if entry and any((folder / "variants" / entry["folder"]).glob("seed*")):
                 where = f"The variant '{name}' in {folder}"
-                folders.require_same(
-                    where, entries[name]["description"], description, same_code=same_code
-                )
-            elif renamed := [old for old in same if old not in variants]:
-                entries[name] = entries.pop(renamed[0])
+                folders.require_same(where, entry["description"], wanted, same_code=same_code)
             else:
-                number = 1 + max(
-                    (int(each["folder"].split("-")[0]) for each in entries.values()), default=0
-                )
-                words = re.findall(r"[a-z0-9]+", name.lower())
-                entries[name] = {
-                    "folder": "-".join([str(number), *words])[:60],
-                    "description": description,
-                }
+                # Names grow when a study does: "relu" becomes "lenet5 relu" beside a second model.
+                twins = [old for old in entries if entries[old]["description"] == wanted]
+                former = next((old for old in twins if old not in variants), None)
+                fresh = {"folder": _subfolder(name, entries), "description": wanted}
+                entries[name] = fresh if former is None else entries.pop(former)
             advance(1)
     return entries
+
+
+def _subfolder(name: str, entries: Mapping[str, Any]) -> str:
+    """Numbered, because two names may differ only in case or punctuation."""
+    numbers = [int(entry["folder"].split("-")[0]) for entry in entries.values()]
+    words = re.findall(r"[a-z0-9]+", name.lower())
+    return "-".join([str(max(numbers, default=0) + 1), *words])[:60]
 
 
 def _run(batches: Sequence[tuple[Variant, list[Cell]]]) -> None:
@@ -155,9 +151,12 @@ def _fit_cells(batch: tuple[Variant, list[Cell]]) -> int:
 
 
 def _record(model: Model | DivergedError, test: Dataset) -> dict[str, Any]:
-    if isinstance(model, DivergedError):
-        return {"diverged": str(model)}
-    scores = model.score(test)
+    try:
+        if isinstance(model, DivergedError):
+            raise model
+        scores = model.score(test)
+    except DivergedError as error:
+        return {"diverged": str(error)}
     return {
         "primary_metric": model.primary_metric,
         "metrics": scores.metrics,

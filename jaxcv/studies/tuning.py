@@ -1,5 +1,6 @@
 """Choosing a setting on validation data, afresh inside every training part."""
 
+import contextlib
 import dataclasses
 import time
 from collections.abc import Mapping, Sequence
@@ -47,7 +48,8 @@ class Variant:
             for number, (label, learner) in enumerate(self.candidates.items())
         }
         seconds = (time.perf_counter() - started) / len(tasks)
-        winners = [max(merits, key=lambda label: merits[label][i]) for i in range(len(tasks))]
+        labels = list(merits)
+        winners = [labels[row.index(max(row))] for row in zip(*merits.values(), strict=True)]
         models: dict[int, Model | DivergedError] = {}
         for label in dict.fromkeys(winners):
             won = [index for index, winner in enumerate(winners) if winner == label]
@@ -87,9 +89,10 @@ def _merits(learner: Learner, number: int, tasks: Sequence[Task]) -> list[list[f
             trials[file] = Task(train, task.seed, file.with_suffix("")), held
     models = _fit(learner, [trial for trial, _ in trials.values()]) if trials else []
     for (file, (_, held)), model in zip(trials.items(), models, strict=True):
-        if isinstance(model, DivergedError):
-            write_json(file, [])
-        else:
-            scores = model.score(held)
-            write_json(file, [scores[model.primary_metric], -scores["log_loss"]])
+        merit: list[float] = []
+        with contextlib.suppress(DivergedError):
+            if isinstance(model, Model):
+                scores = model.score(held)
+                merit = [scores[model.primary_metric], -scores["log_loss"]]
+        write_json(file, merit)
     return [read_json(file) for file in files]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 import numpy as np
 
 from jaxcv.data import ArrayImages, Dataset, Images, Preparation, Resize, find_images
-from jaxcv.errors import UserError
+from jaxcv.errors import DivergedError, UserError
 from jaxcv.features import Features
 from jaxcv.metrics import Scores, score
 
@@ -43,13 +43,15 @@ class Model(abc.ABC):
 
     def predict(self, images: Inputs) -> np.ndarray:
         """Each class's probability, for a data set, an array of images, or files and folders."""
-        if isinstance(images, Dataset):
-            return self.probabilities(images.inputs(self.preparation))
         if isinstance(images, np.ndarray):
             images = ArrayImages(images)
-        elif not isinstance(images, Images):
+        elif not isinstance(images, Dataset | Images):
             images = find_images([images] if isinstance(images, str | Path) else images)
-        return self.probabilities(images.prepared(self.preparation))
+        prepare = images.inputs if isinstance(images, Dataset) else images.prepared
+        probabilities = self.probabilities(prepare(self.preparation))
+        if not np.isfinite(probabilities).all():
+            raise DivergedError("The model's outputs are not finite. Try a lower learning rate.")
+        return probabilities
 
     def score(self, dataset: Dataset) -> Scores:
         dataset = dataset.with_classes(self.classes)

@@ -1,7 +1,7 @@
 import functools
 import gzip
 import http.server
-import importlib.util
+import sys
 import threading
 
 import numpy as np
@@ -17,10 +17,10 @@ def tfds_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path / "tfds"))
 
 
-@pytest.mark.skipif(
-    not importlib.util.find_spec("tensorflow"), reason="TFDS prepares with TensorFlow."
-)
 def test_the_real_mnist_builder_downloads_from_loopback(tmp_path, tfds_folder, monkeypatch):
+    if sys.version_info[:3] == (3, 12, 1):
+        pytest.skip("TensorFlow, with which TFDS prepares data, does not import on Python 3.12.1.")
+    pytest.importorskip("tensorflow")
     from tensorflow_datasets.image_classification import mnist
 
     rng = np.random.default_rng(0)
@@ -48,12 +48,7 @@ def test_the_real_mnist_builder_downloads_from_loopback(tmp_path, tfds_folder, m
 
 
 def test_the_missing_extra_is_named(tfds_folder, monkeypatch):
-    find_spec = importlib.util.find_spec
-    monkeypatch.setattr(
-        importlib.util,
-        "find_spec",
-        lambda name, *rest: None if name == "tensorflow" else find_spec(name, *rest),
-    )
+    monkeypatch.setitem(sys.modules, "tensorflow", None)
     with pytest.raises(jaxcv.UserError, match=r"\[tfds\]"):
         jaxcv.load("fashion_mnist")
 

@@ -173,10 +173,11 @@ def test_divergence_names_the_step_and_keeps_the_last_good_checkpoint(tmp_path, 
     assert checkpoints.restore(tmp_path, step)[0]["last/count"] == int(step)
 
 
-def test_weights_that_the_last_step_breaks_are_not_a_result():
-    broken = jaxcv.classifier(Tiny(), optax.scale(jnp.nan))
+@pytest.mark.parametrize("factor", [jnp.nan, 1e38])
+def test_weights_that_the_last_step_breaks_are_not_a_result(factor):
+    broken = jaxcv.classifier(Tiny(), optax.scale(factor))
     with pytest.raises(DivergedError):
-        MethodLearner(broken, Plan(epochs=1, validation=0)).fit(DATA, 0)
+        MethodLearner(broken, Plan(epochs=1, validation=0)).fit(DATA, 0).score(DATA)
 
 
 @pytest.mark.parametrize("devices", [1, 3])

@@ -48,7 +48,7 @@ def test_the_folder_is_as_documented(finished):
     assert "<iframe" in finished._repr_html_()
 
 
-def test_the_same_call_returns_the_finished_run_untouched(finished):
+def test_the_same_call_returns_the_finished_run_on_any_devices(finished, four_devices):
     before = snapshot(finished.folder)
     assert train(finished.folder).metrics == finished.metrics
     assert snapshot(finished.folder) == before
