@@ -2,8 +2,8 @@
 
 import contextlib
 import functools
-import importlib
 import sys
+from importlib import import_module
 from typing import Any
 
 from jaxcv import progress
@@ -54,7 +54,7 @@ def _prepare(builder: Any, name: str) -> None:
     import tensorflow_datasets as tfds
 
     try:
-        importlib.import_module("tensorflow")
+        import_module("tensorflow")
     except (ImportError, AttributeError) as error:  # The second is TensorFlow on Python 3.12.1.
         raise UserError(
             f"TFDS needs TensorFlow to download '{name}', and it does not import ({error})."

@@ -1,7 +1,6 @@
 """A method's functions, compiled and laid out over the devices."""
 
 import functools
-import hashlib
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,10 +9,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.extend import core
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 from jaxcv import progress
+from jaxcv.training import traces
 from jaxcv.training.method import Batch, Method, Metrics, State
 from jaxcv.training.streams import as_floats, gather
 
@@ -87,19 +86,14 @@ class Programs:
         if self.devices[0].platform != "cpu":
             return STEPS_PER_CALL
         traced = self._trace_step(state, inputs, drawn)
-        return 1 if _uses(traced.jaxpr.jaxpr, "conv_general_dilated") else STEPS_PER_CALL
+        return 1 if traces.uses(traced, "conv_general_dilated") else STEPS_PER_CALL
 
     def fingerprint(self, inputs: dict[str, Any], sample: Batch, drawn: Batch) -> str:
         """A hash of what the method computes, whatever its names, comments, platform or mesh."""
         init = self.init.trace(np.uint32(0), inputs, sample, np.int32(1))
         example = next(iter(inputs.values()))[:2]
-        traces = (
-            init,
-            self._trace_step(init.out_info, inputs, drawn),
-            self.forward.trace(init.out_info, example),
-        )
-        text = "".join(trace.lower(lowering_platforms=("tpu",)).as_text() for trace in traces)
-        return hashlib.sha256(text.encode()).hexdigest()[:16]
+        step = self._trace_step(init.out_info, inputs, drawn)
+        return traces.digest([init, step, self.forward.trace(init.out_info, example)])
 
     def _trace_step(self, state: State, inputs: dict[str, Any], drawn: Batch) -> Any:
         batch = _first_batch.eval_shape(inputs, drawn)
@@ -189,10 +183,4 @@ def _strong(tree: Any) -> Any:
     return jax.tree.map(
         lambda leaf: leaf.astype(leaf.dtype) if leaf.weak_type else leaf,
         jax.tree.map(jnp.asarray, tree),
-    )
-
-
-def _uses(jaxpr: Any, primitive: str) -> bool:
-    return any(equation.primitive.name == primitive for equation in jaxpr.eqns) or any(
-        _uses(inner, primitive) for inner in core.subjaxprs(jaxpr)
     )

@@ -48,7 +48,10 @@ def test_the_real_mnist_builder_downloads_from_loopback(tmp_path, tfds_folder, m
 
 
 def test_the_missing_extra_is_named(tfds_folder, monkeypatch):
-    monkeypatch.setitem(sys.modules, "tensorflow", None)
+    def absent(name):
+        raise ModuleNotFoundError(name)
+
+    monkeypatch.setattr("jaxcv.data.tfds.import_module", absent)
     with pytest.raises(jaxcv.UserError, match=r"\[tfds\]"):
         jaxcv.load("fashion_mnist")
 

@@ -1,0 +1,42 @@
+"""Questions about a traced program."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from jax.extend.core import Literal
+
+from jaxcv.training.checkpoints import to_arrays
+
+
+def uses(trace: Any, primitive: str) -> bool:
+    equations = (equation for jaxpr in _nested(trace.jaxpr) for equation in jaxpr.eqns)
+    return any(equation.primitive.name == primitive for equation in equations)
+
+
+def digest(traces: Iterable[Any]) -> str:
+    """A hash of the programs as lowered for one fixed platform, which drops names and comments."""
+    total = hashlib.sha256()
+    for trace in traces:
+        total.update(trace.lower(lowering_platforms=("tpu",)).as_text().encode())
+        # Newer versions of JAX leave large constants out of the text.
+        for jaxpr in _nested(trace.jaxpr):
+            operands = [
+                *getattr(jaxpr, "jaxpr", jaxpr).outvars,
+                *(each for step in jaxpr.eqns for each in step.invars),
+            ]
+            values = [
+                each.val for each in operands if isinstance(each, Literal) and each.aval.shape
+            ]
+            for array in to_arrays([getattr(jaxpr, "consts", ()), values]).values():
+                total.update(array.tobytes())
+    return total.hexdigest()[:16]
+
+
+def _nested(jaxpr: Any) -> Iterator[Any]:
+    yield jaxpr
+    for equation in jaxpr.eqns:
+        for parameter in equation.params.values():
+            for inner in parameter if isinstance(parameter, tuple) else [parameter]:
+                if hasattr(inner, "eqns"):
+                    yield from _nested(inner)
