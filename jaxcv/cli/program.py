@@ -1,5 +1,6 @@
 """Choosing the command, setting up the process, and turning failures into short messages."""
 
+import inspect
 import io
 import os
 import signal
@@ -10,7 +11,8 @@ from pathlib import Path
 import tyro
 
 from jaxcv.cli import commands
-from jaxcv.errors import UserError
+from jaxcv.cli.settings import with_recipe_flags
+from jaxcv.errors import UserError, look_up
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "list": commands.list_names,
@@ -29,18 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
-        table = dict(COMMANDS)
-        if words[0] in ("train", "compare"):
-            from jaxcv.cli.settings import with_recipe_flags
-
-            table[words[0]] = with_recipe_flags(table[words[0]], words)
-        tyro.extras.subcommand_cli_from_dict(
-            table,
-            args=words,
-            prog="jaxcv",
-            description="Train, compare and use image classifiers.",
-            config=(tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone),
-        )
+        _dispatch(words)
         sys.stdout.flush()
     except UserError as error:
         sys.exit(f"jaxcv: {error}")
@@ -56,6 +47,19 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except KeyboardInterrupt as stop:
         print(f"jaxcv: {str(stop) or 'Stopped.'}", file=sys.stderr)
         sys.exit(128 + getattr(stop, "number", signal.SIGINT))
+
+
+def _dispatch(words: list[str]) -> None:
+    if words[0] in ("-h", "--help"):
+        print("usage: jaxcv COMMAND [--help] …\n\nTrain, compare and use image classifiers.\n")
+        for name, command in COMMANDS.items():
+            print(f"  {name:<10}{(command.__doc__ or '').splitlines()[0]}")
+        return
+    command = look_up("command", words[0], COMMANDS)
+    if "settings" in inspect.signature(command).parameters:
+        command = with_recipe_flags(command, words)
+    style = (tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone)
+    tyro.cli(command, args=words[1:], prog=f"jaxcv {words[0]}", config=style)
 
 
 def _cache_compilation() -> None:

@@ -1,9 +1,8 @@
 """States on disk, as Orbax checkpoints of named host arrays that suit any number of devices."""
 
-import contextlib
-import logging
 import shutil
-from collections.abc import Iterator, Mapping
+import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from jaxcv.errors import UserError
 Arrays = dict[str, np.ndarray]
 FOLDER = "checkpoints"
 FINAL = "final"
+BLOCK = 1 << 18
 
 
 def to_arrays(tree: Any) -> Arrays:
@@ -52,12 +52,12 @@ def save(folder: Path, name: str, arrays: Arrays, notes: Mapping[str, Any]) -> N
     stored = {key.replace("/", "|"): array for key, array in arrays.items() if array.size}
     content = ocp.args.Composite(arrays=ocp.args.PyTreeSave(stored), notes=ocp.args.JsonSave(notes))
     try:
-        with _quiet():
-            ocp.Checkpointer(ocp.CompositeCheckpointHandler()).save(path, content, force=True)
+        _require_room(folder, sum(array.nbytes for array in stored.values()))
+        ocp.Checkpointer(ocp.CompositeCheckpointHandler()).save(path, content, force=True)
     except (OSError, ValueError) as error:
         for unfinished in path.parent.glob(f"{name}.*"):
             shutil.rmtree(unfinished, ignore_errors=True)
-        reason = "the disk is full" if "No space" in str(error) else str(error).split(" [")[0]
+        reason = getattr(error, "strerror", None) or str(error).split(" [")[0]
         raise UserError(f"Cannot write {path}: {reason}. Earlier checkpoints are intact.") from None
     if name != FINAL:
         drop_steps(folder, keep=name)
@@ -87,19 +87,12 @@ def drop_steps(folder: Path, *, keep: str = FINAL) -> None:
             shutil.rmtree(path, ignore_errors=True)
 
 
-@contextlib.contextmanager
-def _quiet() -> Iterator[None]:
-    """Orbax logs the traceback of a failure that it goes on to raise."""
-
-    def drop(record: logging.LogRecord) -> bool:
-        return False
-
-    logger = logging.getLogger("absl")
-    logger.addFilter(drop)
-    try:
-        yield
-    finally:
-        logger.removeFilter(drop)
+def _require_room(folder: Path, size: int) -> None:
+    """Meet a full disk or quota here, because Orbax prints dozens of tracebacks when it does."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryFile(dir=folder) as probe:
+        for _ in range(size // BLOCK + 2):
+            probe.write(bytes(BLOCK))
 
 
 def _name(path: Any) -> str:

@@ -34,7 +34,7 @@ def run(tmp_path_factory, photos):
 
 def test_help_imports_nothing_heavy():
     check = "assert not {'jax', 'numpy', 'PIL'} & set(sys.modules)"
-    script = f"import sys, jaxcv.cli\ntry: jaxcv.cli.main(['--help'])\nexcept SystemExit: {check}"
+    script = f"import sys, jaxcv.cli; jaxcv.cli.main(['--help']); {check}"
     assert "compare" in subprocess.check_output([sys.executable, "-c", script], text=True)
 
 
@@ -46,6 +46,13 @@ def test_help_shows_the_settings_of_the_named_model(command, capsys):
     with pytest.raises(SystemExit):
         command("train", "--model", "mlp", "--help")
     assert "--position" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", ["train", "compare"])
+def test_a_misspelt_flag_is_named(command, capsys, name):
+    with pytest.raises(SystemExit):
+        command(name, "digits", "--out", "x", "--epocks", 3)
+    assert "--epocks" in capsys.readouterr().err
 
 
 def test_evaluate_gives_the_runs_own_score(command, run, photos):
@@ -90,6 +97,7 @@ def test_compare(command, photos, tmp_path):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
+        ("trian digits", "Did you mean 'train'"),
         ("train /no/such --out {out}", "does not exist"),
         ("train {empty} --out {out}", "no images"),
         ("train {photos}/red --out {out}", "not in class folders"),
