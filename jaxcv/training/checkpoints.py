@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+import threading
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ Arrays = dict[str, np.ndarray]
 FOLDER = "checkpoints"
 FINAL = "final"
 BLOCK = 1 << 18
+# Orbax numbers its operations globally, so two threads would finish each other's.
+_one_at_a_time = threading.Lock()
 
 
 def to_arrays(tree: Any) -> Arrays:
@@ -53,7 +56,8 @@ def save(folder: Path, name: str, arrays: Arrays, notes: Mapping[str, Any]) -> N
     content = ocp.args.Composite(arrays=ocp.args.PyTreeSave(stored), notes=ocp.args.JsonSave(notes))
     try:
         _require_room(folder, sum(array.nbytes for array in stored.values()))
-        ocp.Checkpointer(ocp.CompositeCheckpointHandler()).save(path, content, force=True)
+        with _one_at_a_time:
+            ocp.Checkpointer(ocp.CompositeCheckpointHandler()).save(path, content, force=True)
     except (OSError, ValueError) as error:
         for unfinished in path.parent.glob(f"{name}.*"):
             shutil.rmtree(unfinished, ignore_errors=True)
@@ -69,7 +73,8 @@ def restore(folder: Path, name: str) -> tuple[Arrays, dict[str, Any]]:
     path = (folder / FOLDER / name).resolve()
     content = ocp.args.Composite(arrays=ocp.args.PyTreeRestore(), notes=ocp.args.JsonRestore())
     try:
-        restored = ocp.Checkpointer(ocp.CompositeCheckpointHandler()).restore(path, content)
+        with _one_at_a_time:
+            restored = ocp.Checkpointer(ocp.CompositeCheckpointHandler()).restore(path, content)
     except Exception as error:  # Orbax raises plain `Exception` for a damaged array.
         raise UserError(f"The checkpoint {path} is missing or damaged: {error}"[:400]) from None
     arrays = {key.replace("|", "/"): np.asarray(array) for key, array in restored["arrays"].items()}

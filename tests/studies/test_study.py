@@ -17,6 +17,7 @@ from jaxcv.features import Features
 from jaxcv.methods import EstimatorLearner
 from jaxcv.training.interrupts import Interrupted
 from tests.samples import Tiny, blobs, tiny
+from tests.training.test_loop import stopping_at
 
 DATA = blobs(90)
 QUICK = {"epochs": 3, "batch_size": 16}
@@ -205,3 +206,18 @@ def test_pooled_scores_are_those_of_all_folds_predictions(tmp_path):
     guesses = np.concatenate([spy().fit(train, 0).predict(test).argmax(1) for train, test in cuts])
     expected = precision_score(truth, guesses, average="weighted")
     assert study.pooled("near")["precision_weighted"] == pytest.approx(expected)
+
+
+def test_fits_on_several_threads_checkpoint_and_resume(tmp_path, monkeypatch):
+    monkeypatch.setattr("jaxcv.training.loop.CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("jaxcv.studies.runner.cores", lambda: 2)
+    options = {"seeds": 2, "epochs": 12, "batch_size": 16}
+    with pytest.raises(Interrupted):
+        jaxcv.compare({"a": stopping_at(16, tiny())}, DATA, out=tmp_path / "cut", **options)
+    assert list(tmp_path.glob("cut/variants/*/seed*/checkpoints/*"))
+    monkeypatch.undo()
+    resumed, whole = (
+        jaxcv.compare({"a": tiny()}, DATA, out=tmp_path / name, **options)
+        for name in ("cut", "whole")
+    )
+    assert resumed.results["log_loss"].tolist() == whole.results["log_loss"].tolist()
