@@ -1,6 +1,6 @@
 """Which activation suits LeNet-5?
 
-python experiments/lenet_activations.py --data mnist --epochs 2 --rates 0.004 0.016
+python experiments/lenet_activations.py --data mnist --epochs 1 --rates 0.004 0.016
 
 Each activation takes the learning rate that does best on validation data.
 """

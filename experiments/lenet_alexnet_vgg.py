@@ -1,6 +1,6 @@
 """What do AlexNet and VGG gain over LeNet-5, and at what cost (Purwono et al. 2022)?
 
-python experiments/lenet_alexnet_vgg.py --data fashion_mnist --epochs 2 --seeds 3
+python experiments/lenet_alexnet_vgg.py --data fashion_mnist --epochs 1 --seeds 3
 
 On small images AlexNet and VGG take their small forms. `--width 1` restores their full width.
 """

@@ -44,6 +44,7 @@ class Design:
         mean, count = float(values.mean()), len(values)
         if count < 2:
             return Estimate(mean, math.nan, math.nan, math.nan)
+        freedom: float = count - 1
         overlap = 1 / (self.folds - 1) if self.folds else 0
         error = math.sqrt((1 / count + overlap) * values.var(ddof=1))
         if error < 1e-12:
@@ -53,9 +54,10 @@ class Design:
                 return Estimate(mean, math.nan, math.nan, math.nan)
             shares = [(source.mean() * self.images + 1) / (self.images + 2) for source in sources]
             error = math.sqrt(sum(share * (1 - share) for share in shares) / (self.images + 2))
-        reach = float(stdtrit(count - 1, 1 - LEVEL / 2)) * error
+            freedom = math.inf
+        reach = float(stdtrit(freedom, 1 - LEVEL / 2)) * error
         return Estimate(
-            mean, mean - reach, mean + reach, float(2 * stdtr(count - 1, -abs(mean) / error))
+            mean, mean - reach, mean + reach, float(2 * stdtr(freedom, -abs(mean) / error))
         )
 
 

@@ -55,6 +55,8 @@ def conclusion(rows: Rows, metric: str, baseline: str | None) -> str:
         sentences.append(
             f"Cannot be told from it: {_names(tied)}." if tied else "It beats all the others."
         )
+        if any(row["difference_high"] < 0 for row in tied):
+            sentences.append("More seeds, or a baseline, might separate some of these.")
     elif len(scored) > 1:
         different = [row for row in scored if row["p_value"] < LEVEL]
         verdicts = {

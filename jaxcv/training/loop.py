@@ -54,7 +54,7 @@ def fit(programs: Programs, plan: Plan, jobs: Sequence[Job]) -> list[Outcome | D
                 states, metrics = layout.advance(states, inputs, layout.stack(orders, np.stack))
                 metrics = jax.device_get(metrics)
                 pace = (time.perf_counter() - called) / max(counts)
-                stride = int(np.clip(CALL_SECONDS / pace, 2, capacity))
+                stride = int(np.clip(CALL_SECONDS / pace, 1, capacity))
 
                 for index, (tracker, count) in enumerate(zip(trackers, counts, strict=True)):
                     if count:

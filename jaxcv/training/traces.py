@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
 from jax.extend.core import Literal
 
 from jaxcv.training.checkpoints import to_arrays
@@ -26,7 +27,7 @@ def digest(traces: Iterable[Any]) -> str:
                 *(each for step in jaxpr.eqns for each in step.invars),
             ]
             values = [
-                each.val for each in operands if isinstance(each, Literal) and each.aval.shape
+                each.val for each in operands if isinstance(each, Literal) and np.ndim(each.val)
             ]
             for array in to_arrays([getattr(jaxpr, "consts", ()), values]).values():
                 total.update(array.tobytes())
