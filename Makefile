@@ -8,7 +8,7 @@ SOURCES := pyproject.toml constraints.txt
 demo: .venv/.core
 	rm -rf runs/demo
 	$(BIN)/jaxcv compare digits --models lenet5 --activations relu tanh sigmoid prelu gelu \
-		--epochs 20 --out runs/demo
+		--epochs 12 --augment none --out runs/demo
 
 test: .venv/.dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
