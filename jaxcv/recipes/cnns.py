@@ -4,6 +4,7 @@ import dataclasses
 from typing import Any, ClassVar, Self
 
 import flax.linen as nn
+import optax
 from flax.traverse_util import flatten_dict
 
 from jaxcv import models
@@ -121,7 +122,7 @@ class AlexNet(ScalableRecipe):
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class PretrainableRecipe(ScalableRecipe):
     pretrained: bool = False
-    """Fine-tune ImageNet weights from Hugging Face, at a tenth of the learning rate."""
+    """Fine-tune ImageNet weights from Hugging Face."""
     weights: str | None = None
     """Fine-tune from this .safetensors file instead."""
 
@@ -143,10 +144,18 @@ class PretrainableRecipe(ScalableRecipe):
 
     def suited_to(self, dataset: Dataset) -> Self:
         suited = super().suited_to(dataset)
-        return suited.with_settings(epochs=self.epochs or 5) if self.fine_tunes else suited
+        if not self.fine_tunes or self.epochs is not None:
+            return suited
+        return suited.with_settings(epochs=max(suited.plan().epochs // 4, 5))
 
-    def peak_rate(self) -> float:
-        return self.learning_rate / 10 if self.fine_tunes else self.learning_rate
+    def descent(self) -> optax.GradientTransformation:
+        if not self.fine_tunes:
+            return super().descent()
+        rates = {"head": optax.scale(3), "body": optax.scale(0.3)}
+        by_part = optax.partition(
+            rates, lambda params: {name: "head" if name == "head" else "body" for name in params}
+        )
+        return optax.chain(super().descent(), by_part)
 
     def learner(self) -> MethodLearner:
         start_from = self._pretrained_arrays if self.fine_tunes else dict

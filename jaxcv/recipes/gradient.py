@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import flax.linen as nn
+import optax
 
 from jaxcv.data import Dataset, Part, Preparation
 from jaxcv.errors import look_up
@@ -71,8 +72,8 @@ class GradientRecipe(Recipe):
         """Further arguments of `classifier`."""
         return {}
 
-    def peak_rate(self) -> float:
-        return self.learning_rate
+    def descent(self) -> optax.GradientTransformation:
+        return make_optimizer(self.optimizer, self.learning_rate, self.weight_decay)
 
     def layers(self) -> dict[str, Any]:
         """In Python, the activation and the norm may also be the user's own objects."""
@@ -105,7 +106,7 @@ class GradientRecipe(Recipe):
     def learner(self) -> MethodLearner:
         method = classifier(
             self.network(),
-            make_optimizer(self.optimizer, self.peak_rate(), self.weight_decay),
+            self.descent(),
             schedule=one_cycle(),
             label_smoothing=self.label_smoothing,
             average=self.average,
