@@ -11,6 +11,7 @@ import numpy as np
 
 from jaxcv.data.images import Images, Preparation
 from jaxcv.errors import UserError
+from jaxcv.ordering import natural_order
 
 
 class Part(enum.IntEnum):
@@ -56,7 +57,7 @@ class Dataset:
         """All of `images`, with classes numbered in the natural order of their names."""
         if len(labels) != len(images):
             raise UserError(f"{name} has {len(images)} images but {len(labels)} labels.")
-        classes = tuple(sorted(set(labels), key=_natural_order))
+        classes = tuple(sorted(set(labels), key=natural_order))
         numbers = {label: number for number, label in enumerate(classes)}
         return cls(
             name=name,
@@ -129,8 +130,3 @@ class Dataset:
         columns = np.stack([self.labels, self.parts, groups]).astype("<i8")
         content = self.digests.tobytes() + columns.tobytes() + ascii(self.classes).encode()
         return hashlib.sha256(content).hexdigest()[:16]
-
-
-def _natural_order(name: str) -> tuple[list[Any], str]:
-    pieces = re.split(r"([0-9]+)", name)
-    return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)], name

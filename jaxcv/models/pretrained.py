@@ -1,6 +1,5 @@
 """ImageNet weights in PyTorch's layout, from Hugging Face or a file, renamed for our models."""
 
-import re
 from pathlib import Path
 
 import jax
@@ -10,6 +9,7 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxcv.errors import UserError, look_up
 from jaxcv.models.imagenet import VGG16, ResNet18, ResNet50
 from jaxcv.models.network import ImageNetNetwork
+from jaxcv.ordering import natural_order
 
 PRETRAINED: dict[str, tuple[type[ImageNetNetwork], str]] = {
     "resnet18": (ResNet18, "timm/resnet18.a1_in1k"),
@@ -93,8 +93,6 @@ def _rename(tensors: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     return {key: np.ascontiguousarray(array, np.float32) for key, array in arrays.items()}
 
 
-def _order_of_use(layer: str) -> tuple[int, list[str]]:
+def _order_of_use(layer: str) -> tuple[int, tuple]:
     stage = {"pre_logits": 1, "classifier": 1, "fc": 2, "head": 2}.get(layer.split(".")[0], 0)
-    return stage, [
-        piece.zfill(4) if piece.isdigit() else piece for piece in re.split(r"(\d+)", layer)
-    ]
+    return stage, natural_order(layer)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from jaxcv.nn.sites import GRID
+from jaxcv.ordering import natural_order
 from jaxcv.report import charts
 from jaxcv.report.charts import BLUE, ORANGE, Panel
 from jaxcv.report.page import Section, Table, render
@@ -176,7 +177,7 @@ def _means(each: Sequence[Mapping[str, Any]], moment: str, key: str) -> dict[str
 
 
 def _in_order(layers: Mapping[str, Any]) -> list[str]:
-    return sorted(layers, key=lambda name: re.sub(r"\d+", lambda number: number[0].zfill(4), name))
+    return sorted(layers, key=natural_order)
 
 
 def _short(layer: str) -> str:
