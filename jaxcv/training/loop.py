@@ -98,7 +98,18 @@ class _Layout:
         return jax.tree.map(lambda *leaves: join(leaves), *trees, *trees[:1] * self.spare)
 
     def pick(self, tree: Any, index: int) -> Any:
-        return jax.tree.map(lambda stack: stack[index], tree) if self.many else tree
+        return jax.tree.map(lambda stack: _slice(stack, index), tree) if self.many else tree
+
+
+def _slice(stack: Any, index: int) -> Any:
+    """One job's part, from the device that holds it.
+
+    Indexing the whole stack is an all-reduce, and a queue of those can deadlock CPU devices.
+    """
+    for shard in getattr(stack, "addressable_shards", ()):
+        if index in (held := range(len(stack))[shard.index[0]]):
+            return shard.data[index - held.start]
+    return stack[index]
 
 
 def _order(tracker: Tracker, count: int, capacity: int) -> tuple[Any, ...]:

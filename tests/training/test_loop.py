@@ -110,6 +110,12 @@ def test_runs_side_by_side_equal_runs_alone(four_devices, devices):
     for task, model in zip(tasks, together, strict=True):
         np.testing.assert_allclose(model.predict(DATA), alone.fit(*task).predict(DATA), atol=1e-4)
     assert alone.programs.advance_one._cache_size() == 1
+    # A state on several devices would have come through collectives, which can deadlock.
+    homes = [
+        {device for leaf in jax.tree.leaves(model.state) if leaf.size for device in leaf.devices()}
+        for model in together
+    ]
+    assert homes == [{four_devices[index % devices]} for index in range(3)]
 
 
 def test_pmap_runs_replicas_and_data_parallel_steps(four_devices):
