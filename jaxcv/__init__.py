@@ -1,4 +1,4 @@
-"""Pure-functional CNNs and ablation studies in JAX. Names load on first use."""
+"""Pure-functional CNNs, GANs and ablation studies in JAX. Names load on first use."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from jaxcv import (
         data,
         features,
+        games,
         methods,
         metrics,
         models,
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     )
     from jaxcv.data import from_arrays, load
     from jaxcv.errors import UserError
-    from jaxcv.methods import classifier, one_cycle
+    from jaxcv.methods import classifier, gan, one_cycle
     from jaxcv.recipes import compare, load_run, recipe, train
     from jaxcv.studies import Study
     from jaxcv.training import Method, Run
@@ -31,6 +32,7 @@ _HOMES = {
     "classifier": "methods",
     "compare": "recipes",
     "from_arrays": "data",
+    "gan": "methods",
     "load": "data",
     "load_run": "recipes",
     "one_cycle": "methods",
@@ -39,8 +41,8 @@ _HOMES = {
 }
 __all__ = [
     "Method", "Run", "Study", "UserError", "classifier", "compare", "data", "features",
-    "from_arrays", "load", "load_run", "methods", "metrics", "models", "nn", "one_cycle", "recipe",
-    "recipes", "report", "studies", "train", "training",
+    "from_arrays", "games", "gan", "load", "load_run", "methods", "metrics", "models", "nn",
+    "one_cycle", "recipe", "recipes", "report", "studies", "train", "training",
 ]  # fmt: skip
 
 

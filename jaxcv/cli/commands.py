@@ -15,11 +15,20 @@ Assignments = Annotated[UseAppendAction[list[list[str]]], arg(metavar="SETTING=A
 
 
 def list_names() -> None:
-    """Show the models, activations and features."""
+    """Show the models, features, activations and the parts of GANs."""
+    from jaxcv.methods.adversarial import LOSSES, PENALTIES
+
     models = {name: (kind.__doc__ or "") for name, kind in jaxcv.recipes.RECIPES.items()}
     for title, table in (("Models", models), ("Features", jaxcv.features.FEATURES)):
         print(f"{title}:", *(f"  {name:<21}{text}" for name, text in table.items()), "", sep="\n")
-    print(f"Activations:\n  {' '.join(jaxcv.nn.ACTIVATIONS)}\n")
+    parts: dict[str, dict[str, Any]] = {
+        "Activations": jaxcv.nn.ACTIVATIONS,
+        "Solvers": jaxcv.games.SOLVERS,
+        "GAN losses": LOSSES,
+        "GAN penalties": PENALTIES,
+    }
+    for title, names in parts.items():
+        print(f"{title}:\n  {' '.join(names)}\n")
     print("For a model's settings: jaxcv train --model NAME --help")
 
 
@@ -40,6 +49,7 @@ def train(
 
     Args:
         data: Class folders, a zip of them, IDX files, an .npz, a CSV, digits, or a TFDS name.
+            For GANs also unlabelled images, ring8 or grid25.
         out: The run's folder.
         model: See `jaxcv list`.
         seed: Sets the first weights, the order of the data and all noise.
@@ -71,7 +81,7 @@ def evaluate(
     json: bool = False,
     skip_unreadable: bool = False,
 ) -> None:
-    """Score a run on labelled images that it was not trained on.
+    """Score a run on images that it was not trained on.
 
     Args:
         run: A finished run's folder.
@@ -83,9 +93,9 @@ def evaluate(
 
     scores = jaxcv.load_run(run).evaluate(jaxcv.load(data, skip_unreadable=skip_unreadable))
     if json:
-        print(to_json({**scores.metrics, **scores.by_class()}, indent=2))
+        print(to_json({**scores.metrics, **scores.extras()}, indent=2))
     else:
-        print(f"{scores}\n\n{jaxcv.report.to_text(jaxcv.report.class_table(scores))}", end="")
+        print(f"{scores}\n\n{jaxcv.report.to_text(jaxcv.report.score_table(scores))}", end="")
 
 
 def predict(
@@ -95,23 +105,33 @@ def predict(
     out: Path | None = None,
     skip_unreadable: bool = False,
 ) -> None:
-    """Print file,label,probability for each image.
+    """Print file,label,probability for each image, or reconstruct it with a generator.
 
     Args:
         run: A finished run's folder.
         paths: Image files, folders or zips.
-        out: Also write the table to predictions.csv in this folder.
+        out: The folder for reconstructions, or for a copy of the table as predictions.csv.
         skip_unreadable: Leave out images that cannot be read, instead of stopping.
     """
-    from jaxcv.training.folder import write_text
-
-    finished = jaxcv.load_run(run)
-    table = finished.prediction_table(
-        jaxcv.data.find_images(paths, skip_unreadable=skip_unreadable)
+    print(
+        jaxcv.load_run(run).write_predictions(paths, out, skip_unreadable=skip_unreadable), end=""
     )
-    if out is not None:
-        write_text(out / "predictions.csv", table)
-    print(table, end="")
+
+
+def sample(
+    run: Run, *, out: Path, count: int = 100, label: str | None = None, seed: int = 0
+) -> None:
+    """Draw images from a generator.
+
+    Args:
+        run: A finished run's folder.
+        out: A name ending in .png for one grid, or else a new folder for single images.
+        count: How many to draw.
+        label: The class to draw, for a conditional generator. By default, all in turn.
+        seed: Another seed gives other samples.
+    """
+    jaxcv.load_run(run).sample(count, label=label, seed=seed).save(out)
+    print(out)
 
 
 def features(

@@ -6,17 +6,20 @@ from jaxcv.data.dataset import Dataset, Part
 from jaxcv.data.files import find_images
 from jaxcv.data.images import ArrayImages, FileImages, Images, Preparation
 from jaxcv.data.loading import Data, load
+from jaxcv.data.points import Coordinates, Points
 from jaxcv.data.resize import Resize, SizeRange
 from jaxcv.data.splits import folds, hold_out, train_test, train_validation
 
 __all__ = [
     "ArrayImages",
     "Augment",
+    "Coordinates",
     "Data",
     "Dataset",
     "FileImages",
     "Images",
     "Part",
+    "Points",
     "Preparation",
     "Resize",
     "SizeRange",

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxcv.data.dataset import Dataset, Part
+from jaxcv.data.dataset import UNLABELLED, Dataset, Part
 from jaxcv.data.images import ArrayImages
 from jaxcv.errors import UserError
 
@@ -24,13 +24,14 @@ DAMAGE = (OSError, EOFError, ValueError, NotImplementedError, zipfile.BadZipFile
 
 
 def from_arrays(
-    images: Any, labels: Any, *, classes: Sequence[str] | None = None, name: str = "arrays"
+    images: Any, labels: Any = None, *, classes: Sequence[str] | None = None, name: str = "arrays"
 ) -> Dataset:
-    """A data set of [count, height, width(, channels)] pixels, in 0…1 or 0…255, and their labels.
+    """A data set of [count, height, width(, channels)] pixels, in 0…1 or 0…255, and any labels.
 
     Labels are names or whole numbers; with `classes`, they are positions in that list.
     """
-    return _join(name, {Part.TRAIN: {"images": images, "labels": labels}}, classes)
+    arrays = {"images": images} | ({} if labels is None else {"labels": labels})
+    return _join(name, {Part.TRAIN: arrays}, classes)
 
 
 def read_digits() -> Dataset:
@@ -107,6 +108,8 @@ def _join(
     pixels, labels, names, sides = [], [], [], []
     for part, arrays in sorted(parts.items()):
         title = part.name.lower()
+        if not any("labels" in each for each in parts.values()):
+            arrays = {**arrays, "labels": [UNLABELLED] * len(np.atleast_1d(arrays["images"]))}
         if missing := ROLES.keys() - arrays.keys():
             raise UserError(f"{name} has no {title} {missing.pop()}.")
         images, texts = np.atleast_1d(arrays["images"]), _label_names(arrays["labels"], classes)

@@ -34,6 +34,8 @@ class Augment:
     """Scale the differences from the image's mean by 1 ± contrast."""
     brightness: float = 0.0
     """Add up to ± brightness, where white is 1."""
+    cutout: float = 0.0
+    """Paint a box grey, anywhere, whose sides are this share of the image's."""
 
     def __post_init__(self) -> None:
         limits = {"rotation": 180, "shear": 80, "crop": 0.95, "zoom": 10}
@@ -45,6 +47,8 @@ class Augment:
         """Augment NHWC images with values in [0, 1]."""
         if self == Augment():
             return images
+        if images.ndim != 4:
+            raise UserError("Only pictures can be augmented.")
         draws = jax.random.uniform(key, (11, len(images), 1, 1), minval=-1, maxval=1)
         if self.rotation or self.shear or self.shift or self.crop or self.zoom:
             images = _sample(images, *self._sources(draws[3:], *images.shape[1:3]))
@@ -54,7 +58,15 @@ class Augment:
             mean = images.mean((1, 2, 3), keepdims=True)
             images = mean + (images - mean) * (1 + self.contrast * draws[1, ..., None])
             images = jnp.clip(images + self.brightness * draws[2, ..., None], 0, 1)
-        return images
+        return self._cut_out(jax.random.fold_in(key, 1), images) if self.cutout else images
+
+    def _cut_out(self, key: Array, images: Array) -> Array:
+        centres = jax.random.uniform(key, (2, len(images), 1))
+        rows, columns = (
+            jnp.abs((jnp.arange(side) + 0.5) / side - centre) < self.cutout / 2
+            for side, centre in zip(images.shape[1:3], centres, strict=True)
+        )
+        return jnp.where((rows[:, :, None] & columns[:, None])[..., None], 0.5, images)
 
     def _sources(self, draws: Array, height: int, width: int) -> tuple[Array, Array]:
         """For each output pixel, the row and column that it is read from."""

@@ -13,6 +13,9 @@ from jaxcv.data.images import Images, Preparation
 from jaxcv.errors import UserError
 from jaxcv.ordering import natural_order
 
+UNLABELLED = ""
+"""The one class of images that have no labels."""
+
 
 class Part(enum.IntEnum):
     """The side of a split that the data's makers put an image on."""

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from jaxcv import progress
-from jaxcv.data.dataset import Dataset, Part
+from jaxcv.data.dataset import UNLABELLED, Dataset, Part
 from jaxcv.data.files import image_files
 from jaxcv.data.images import FileImages
 from jaxcv.errors import UserError
@@ -15,12 +15,7 @@ Folders = dict[str, tuple[str, ...]]
 def read_folders(path: Path, *, skip_unreadable: bool) -> Dataset:
     files = image_files(path)
     folders = _unwrap({file.name: tuple(file.name.split("/")[:-1]) for file in files})
-    placed = _place(folders, path)
-    if not placed:
-        raise UserError(
-            f"The images in {path} are not in class folders. Put each class in a folder of its"
-            " own, or give the path of a CSV of files and labels."
-        )
+    placed = _place(folders, path) or _unlabelled(folders)
     if loose := [file.name for file in files if file.name not in placed]:
         progress.note(f"Ignored {len(loose)} images outside the class folders, such as {loose[0]}.")
     labelled = [file for file in files if file.name in placed]
@@ -37,6 +32,12 @@ def _unwrap(folders: Folders) -> Folders:
             break
         folders = {name: route[1:] for name, route in folders.items()}
     return folders
+
+
+def _unlabelled(folders: Folders) -> dict[str, tuple[Part, str]]:
+    """Images in no folder at all, or directly in split folders."""
+    parts = {name: Part.named(route[0]) if route else None for name, route in folders.items()}
+    return {name: (part or Part.TRAIN, UNLABELLED) for name, part in parts.items()}
 
 
 def _place(folders: Folders, path: Path) -> dict[str, tuple[Part, str]]:

@@ -111,7 +111,7 @@ class ArrayImages(Images):
 
     @functools.cached_property
     def digests(self) -> np.ndarray:
-        return _as_digests([_digest(image.data) for image in self.pixels])
+        return row_digests(self.pixels)
 
     def read(self, index: int, *, side: int | None = None) -> Image.Image:
         image = self.pixels[index]
@@ -181,6 +181,10 @@ def _inspect(files: Sequence[File], *, thorough: bool) -> tuple[list[Any], dict[
             found += [result] if result else []
             advance(1)
     return found, failures
+
+
+def row_digests(array: np.ndarray) -> np.ndarray:
+    return _as_digests([_digest(row.data) for row in array])
 
 
 def _digest(content: bytes | memoryview) -> bytes:

@@ -7,6 +7,7 @@ from jaxcv.data import arrays
 from jaxcv.data.dataset import Dataset
 from jaxcv.data.folders import read_folders
 from jaxcv.data.listings import read_groups, read_listing
+from jaxcv.data.points import MIXTURES, read_mixture
 from jaxcv.data.tfds import read_tfds
 from jaxcv.errors import UserError
 
@@ -15,11 +16,12 @@ TFDS_NAME = re.compile(r"[a-z][a-z0-9_]*(/[\w.-]+)?(:[\d.*]+)?")
 
 
 def load(data: Data, *, groups: str | Path | None = None, skip_unreadable: bool = False) -> Dataset:
-    """Open labelled images.
+    """Open images, with their labels if they have any.
 
     Args:
         data: Class folders (with or without split folders), a zip of them, IDX files, an `.npz`,
-            a CSV of files and labels, "digits", or the name of a TFDS data set.
+            a CSV of files and labels, "digits", or the name of a TFDS data set. For GANs also a
+            folder with no classes, and the points "ring8" and "grid25".
         groups: A CSV of files and groups. Each group stays on one side of every split.
         skip_unreadable: Leave out images that cannot be read, instead of stopping.
     """
@@ -35,6 +37,8 @@ def _read(data: str, skip_unreadable: bool) -> Dataset:
     if not data or not path.exists():
         if data == "digits":
             return arrays.read_digits()
+        if data in MIXTURES:
+            return read_mixture(data)
         if TFDS_NAME.fullmatch(data) and not suffix[1:].isalpha():
             return read_tfds(data, skip_unreadable=skip_unreadable)
         raise UserError(f"'{data}' does not exist.")

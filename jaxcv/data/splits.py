@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 
 from jaxcv import progress
-from jaxcv.data.dataset import Dataset, Part
+from jaxcv.data.dataset import UNLABELLED, Dataset, Part
 from jaxcv.errors import UserError
 
 TEST_SHARE = 0.2
@@ -19,7 +19,6 @@ def train_test(dataset: Dataset) -> tuple[Dataset, Dataset]:
 
     The first result keeps any validation part, but no image that shares a test image's group.
     """
-    require_classes(dataset)
     held = Part(int(dataset.parts.max()))
     if (dataset.parts == held).all():
         train, test = hold_out(pooled(dataset), TEST_SHARE, seed=0)
@@ -70,7 +69,6 @@ def folds(dataset: Dataset, count: int, *, seed: int) -> list[tuple[Dataset, Dat
     """Training and test parts such that every image is tested once. Given splits are pooled."""
     from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
-    require_classes(dataset)
     dataset = pooled(dataset)
     group_of, labels = _groups(dataset)
     most = min(len(labels), np.bincount(dataset.labels).max())
@@ -98,6 +96,11 @@ def pooled(dataset: Dataset) -> Dataset:
 
 
 def require_classes(dataset: Dataset) -> None:
+    if dataset.classes == (UNLABELLED,):
+        raise UserError(
+            f"The images in {dataset.name} have no labels, as they are not in class folders. Put"
+            " each class in a folder of its own, or give the path of a CSV of files and labels."
+        )
     if len(present := np.unique(dataset.labels)) < 2:
         found = f"only the class '{dataset.classes[present[0]]}'" if len(present) else "no images"
         raise UserError(f"{dataset.name} has {found}. A classifier needs two classes or more.")

@@ -1,10 +1,11 @@
 """The objectives: factories that each return a `Method`, or a learner that needs no loop."""
 
+from jaxcv.methods.adversarial import gan
 from jaxcv.methods.classification import ClassifierState, classifier
 from jaxcv.methods.estimators import EstimatorLearner
 from jaxcv.methods.kernel_ridge import KernelRidge
 from jaxcv.methods.losses import cross_entropy, squared_error
-from jaxcv.methods.schedules import one_cycle
+from jaxcv.methods.schedules import hold_and_decay, one_cycle
 
 __all__ = [
     "ClassifierState",
@@ -12,6 +13,8 @@ __all__ = [
     "KernelRidge",
     "classifier",
     "cross_entropy",
+    "gan",
+    "hold_and_decay",
     "one_cycle",
     "squared_error",
 ]

@@ -1,6 +1,5 @@
 """Supervised classification."""
 
-import dataclasses
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -15,15 +14,12 @@ from jaxcv.errors import UserError
 from jaxcv.methods.inspection import inspect_layers
 from jaxcv.methods.losses import Loss, cross_entropy
 from jaxcv.methods.schedules import Schedule
+from jaxcv.methods.variables import SCRATCH, Variables, averaged, decayable, random_streams
 from jaxcv.metrics import log_loss
 from jaxcv.nn import Precision, use_precision
-from jaxcv.nn.calling import mode_arguments
-from jaxcv.nn.sites import ACTIVITY, is_activation_parameter
-from jaxcv.training import Batch, Examples, Method, Metrics, Predict
-
-Variables = dict[str, Any]
-# Linen modules write to these without keeping state in them.
-SCRATCH = ("params", "intermediates", ACTIVITY)
+from jaxcv.nn.calling import mode_arguments, with_fields
+from jaxcv.nn.sites import ACTIVITY
+from jaxcv.training import Batch, Compiled, Examples, Method, Metrics
 
 
 class ClassifierState(NamedTuple):
@@ -63,13 +59,12 @@ def classifier(
     """
 
     def sized(classes: int) -> nn.Module:
-        has_classes = "classes" in {field.name for field in dataclasses.fields(model)}
-        return model.clone(classes=classes) if has_classes else model
+        return with_fields(model, classes=classes)
 
     def init(key: Array, batch: Batch, steps: Array | int) -> ClassifierState:
         sample = batch["labelled"]
         logits, created = sized(sample.class_count).init_with_output(
-            _streams(key), sample.inputs, **mode_arguments(model, train=False)
+            random_streams(key), sample.inputs, **mode_arguments(model, train=False)
         )
         if logits.shape != (len(sample.inputs), sample.class_count):
             raise UserError(
@@ -92,7 +87,7 @@ def classifier(
                 logits, updated = sized(examples.class_count).apply(
                     {**variables, "params": params},
                     examples.inputs,
-                    rngs=_streams(key),
+                    rngs=random_streams(key),
                     mutable=[name for name in variables if name not in SCRATCH],
                     **mode_arguments(model, train=True),
                 )
@@ -108,14 +103,13 @@ def classifier(
         if augment is not None:
             examples = examples.replace(inputs=augment(jax.random.fold_in(key, 1), examples.inputs))
         grads, (updated, metrics) = gradients(state.variables, key, examples)
-        updates, optimizer_state = optimizer.update(grads, state.optimizer, _decayable(params))
+        updates, optimizer_state = optimizer.update(grads, state.optimizer, decayable(params))
         if schedule is not None:
             updates = optax.tree.scale(schedule((state.step + 0.5) / state.steps), updates)
         variables = {**state.variables, **updated, "params": optax.apply_updates(params, updates)}
         state = state._replace(variables=variables, optimizer=optimizer_state)
         if average:
-            decay = jnp.minimum(average, state.step / (state.step + 9))
-            state = state._replace(average=_blend(state.average, variables, decay))
+            state = state._replace(average=averaged(state.average, variables, average, state.step))
         return state._replace(step=state.step + 1), metrics
 
     def infer(state: ClassifierState, inputs: Array, **options: Any) -> Any:
@@ -130,8 +124,8 @@ def classifier(
     def predict(state: ClassifierState, inputs: Array) -> Array:
         return jax.nn.softmax(infer(state, inputs))
 
-    def monitor(state: ClassifierState, key: Array, held: Examples, predict: Predict) -> Metrics:
-        probabilities = predict(held.inputs)
+    def monitor(state: ClassifierState, key: Array, held: Examples, compiled: Compiled) -> Metrics:
+        probabilities = compiled.predict(held.inputs)
         accuracy = np.mean(probabilities.argmax(-1) == held.labels)
         return {"loss": log_loss(held.labels, probabilities), "accuracy": accuracy}
 
@@ -142,23 +136,3 @@ def classifier(
         return inspect_layers(state.variables["params"], grads, recorded.get(ACTIVITY, {}))
 
     return Method(init, step, predict, monitor, inspect)
-
-
-def _streams(key: Array) -> dict[str, Array]:
-    """Linen falls back on "params" for a stream of any other name."""
-    return {"params": key, "dropout": jax.random.fold_in(key, 0)}
-
-
-def _decayable(params: Any) -> Any:
-    """Weight decay pulls in proportion to the value that it is shown, so zero means none."""
-    return jax.tree.map_with_path(
-        lambda path, leaf: jnp.zeros_like(leaf) if is_activation_parameter(path) else leaf, params
-    )
-
-
-def _blend(old: Any, new: Any, decay: Array) -> Any:
-    def blend(old: Array, new: Array) -> Array:
-        inexact = jnp.issubdtype(new.dtype, jnp.inexact)
-        return (new + decay * (old - new)).astype(new.dtype) if inexact else new
-
-    return jax.tree.map(blend, old, new)

@@ -12,7 +12,7 @@ import numpy as np
 
 from jaxcv.data import Dataset, Preparation
 from jaxcv.features import Features
-from jaxcv.training import Model, checkpoints
+from jaxcv.training import Classifier, checkpoints
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -28,16 +28,16 @@ class EstimatorLearner:
     def describe(self, train: Dataset) -> dict[str, Any]:
         return {"code": hashlib.sha256(repr(_anatomy(self.estimator)).encode()).hexdigest()[:16]}
 
-    def fit(self, train: Dataset, seed: int, folder: Path | None = None) -> Model:
+    def fit(self, train: Dataset, seed: int, folder: Path | None = None) -> Classifier:
         arrays = {"inputs": train.inputs(self.features), "labels": train.labels}
         return self._fit(arrays, seed, train.classes)
 
-    def load(self, folder: Path, classes: tuple[str, ...], preparation: Preparation) -> Model:
+    def load(self, folder: Path, classes: tuple[str, ...], preparation: Preparation) -> Classifier:
         """An estimator could only be pickled, so a run keeps its features and fits again."""
         arrays, notes = checkpoints.restore(folder, checkpoints.FINAL)
         return self._fit(arrays, notes["seed"], classes)
 
-    def _fit(self, arrays: checkpoints.Arrays, seed: int, classes: tuple[str, ...]) -> Model:
+    def _fit(self, arrays: checkpoints.Arrays, seed: int, classes: tuple[str, ...]) -> Classifier:
         from sklearn.base import clone
 
         started, estimator = time.perf_counter(), clone(self.estimator)
@@ -54,7 +54,7 @@ class EstimatorLearner:
 
 
 @dataclasses.dataclass(eq=False, repr=False)
-class EstimatorModel(Model):
+class EstimatorModel(Classifier):
     estimator: Any
     training_arrays: checkpoints.Arrays
     seed: int

@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxcv.data import Dataset, Preparation
 from jaxcv.features import Features
-from jaxcv.training import Model, checkpoints
+from jaxcv.training import Classifier, checkpoints
 
 CHUNK = 2048
 
@@ -35,7 +35,7 @@ class KernelRidge:
     def describe(self, train: Dataset) -> dict[str, Any]:
         return {"gamma": self.gamma, "penalty": self.penalty, "centres": self.centres, "code": ""}
 
-    def fit(self, train: Dataset, seed: int, folder: Path | None = None) -> Model:
+    def fit(self, train: Dataset, seed: int, folder: Path | None = None) -> Classifier:
         roots = np.sqrt(train.inputs(self.features))
         started = time.perf_counter()
         widths = self.features.blocks()
@@ -62,7 +62,7 @@ class KernelRidge:
             seconds={"train": time.perf_counter() - started},
         )
 
-    def load(self, folder: Path, classes: tuple[str, ...], preparation: Preparation) -> Model:
+    def load(self, folder: Path, classes: tuple[str, ...], preparation: Preparation) -> Classifier:
         arrays = checkpoints.restore(folder, checkpoints.FINAL)[0]
         return KernelModel(arrays, classes=classes, preparation=preparation)
 
@@ -106,7 +106,7 @@ class KernelRidge:
 
 
 @dataclasses.dataclass(eq=False, repr=False)
-class KernelModel(Model):
+class KernelModel(Classifier):
     arrays: checkpoints.Arrays
 
     def probabilities(self, inputs: np.ndarray) -> np.ndarray:

@@ -30,12 +30,15 @@ class Scores:
     def __getitem__(self, metric: str) -> float:
         return self.metrics[metric]
 
-    def by_class(self) -> dict[str, object]:
+    def extras(self) -> dict[str, object]:
         """The parts that are not single figures, for saving."""
         return {"per_class": {"class": self.classes, **self.per_class}, "confusion": self.confusion}
 
     def __str__(self) -> str:
-        return describe_metrics(self.metrics)
+        return (
+            f"Accuracy {self['accuracy']:.2%} (95% interval {self['accuracy_low']:.2%} to"
+            f" {self['accuracy_high']:.2%}) on {self['examples']:,} images"
+        )
 
 
 def score(labels: np.ndarray, probabilities: np.ndarray, classes: Sequence[str]) -> Scores:
@@ -92,13 +95,6 @@ def wilson_interval(hits: int, total: int, confidence: float = 0.95) -> tuple[fl
     z = statistics.NormalDist().inv_cdf((1 + confidence) / 2)
     centre, reach = hits + z**2 / 2, z * math.sqrt(hits * (total - hits) / total + z**2 / 4)
     return max((centre - reach) / (total + z**2), 0), min((centre + reach) / (total + z**2), 1)
-
-
-def describe_metrics(metrics: dict[str, float]) -> str:
-    return (
-        f"Accuracy {metrics['accuracy']:.2%} (95% interval {metrics['accuracy_low']:.2%} to"
-        f" {metrics['accuracy_high']:.2%}) on {metrics['examples']:,} images"
-    )
 
 
 def _means(name: str, values: np.ndarray, sizes: np.ndarray) -> dict[str, float]:

@@ -1,5 +1,7 @@
 """Networks and pretrained weights."""
 
+from jaxcv.models.critics import ConvCritic, ConvEncoder, DenseCritic, Verdict
+from jaxcv.models.generators import ConvGenerator, DenseGenerator, RecurrentGenerator, Refiner
 from jaxcv.models.imagenet import VGG16, AlexNet, ResNet18, ResNet50
 from jaxcv.models.network import Network
 from jaxcv.models.pretrained import PRETRAINED, pretrained
@@ -10,11 +12,19 @@ __all__ = [
     "PRETRAINED",
     "VGG16",
     "AlexNet",
+    "ConvCritic",
+    "ConvEncoder",
+    "ConvGenerator",
+    "DenseCritic",
+    "DenseGenerator",
     "DigitCNN",
     "FastCNN",
     "LeNet5",
     "Network",
+    "RecurrentGenerator",
+    "Refiner",
     "ResNet18",
     "ResNet50",
+    "Verdict",
     "pretrained",
 ]

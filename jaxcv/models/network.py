@@ -43,6 +43,7 @@ class Network(nn.Module):
 
     @nn.nowrap
     def logits(self, inputs: Array) -> Array:
+        self.sow("intermediates", "features", flatten(inputs))
         start = nn.initializers.lecun_uniform()
         return nn.Dense(self.classes, kernel_init=start, name="head")(flatten(inputs))
 
@@ -52,22 +53,25 @@ class Network(nn.Module):
         self.sow("intermediates", "stages", maps.mean((1, 2)))
 
 
-class ImageNetNetwork(Network):
+class ScalableNetwork(Network):
+    width: float = 1.0
+    """Scales the number of units in every hidden layer."""
+
+    @nn.nowrap
+    def units(self, count: int) -> int:
+        return max(round(count * self.width), 1)
+
+
+class ImageNetNetwork(ScalableNetwork):
     """A network made for 224-pixel photos, with a second form for small images."""
 
     classes: int = 1000
     small: bool | None = None
     """By default, the small form is for images whose shorter side is at most 64 pixels."""
-    width: float = 1.0
-    """Scales the number of units in every hidden layer."""
 
     @nn.nowrap
     def is_small(self, images: Array) -> bool:
         return min(images.shape[1:3]) <= SMALL_SIDE if self.small is None else self.small
-
-    @nn.nowrap
-    def units(self, count: int) -> int:
-        return max(round(count * self.width), 1)
 
 
 def flatten(inputs: Array) -> Array:

@@ -6,7 +6,7 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
 
-from jaxcv.models.network import Network, flatten
+from jaxcv.models.network import Network, ScalableNetwork, flatten
 from jaxcv.nn import Activation, BatchNorm, Dropout, Norm, Standardise, avg_pool, max_pool
 
 
@@ -49,18 +49,17 @@ class LeNet5(Network):
         return self.logits(Dropout(self.dropout)(x, train=train))
 
 
-class FastCNN(Network):
+class FastCNN(ScalableNetwork):
     """Strided convolutions with batch norm, chosen for accuracy per second on small images."""
 
     norm: Norm = BatchNorm
-    width: float = 1.0
     dropout: float = 0.0
 
     @nn.compact
     def __call__(self, images: Array, *, train: bool) -> Array:
         def layer(x: Array, features: int, size: int, stride: int, padding: str = "VALID") -> Array:
             padding = padding if min(x.shape[1:3]) > size else "SAME"
-            features = max(round(features * self.width), 1)
+            features = self.units(features)
             return self.act(
                 self.conv(x, features, size, train, strides=stride, padding=padding), train
             )

@@ -89,7 +89,7 @@ class Products(NamedTuple):
 
     def _patch_rows(self, images: Array, geometry: Geometry) -> Array:
         """A row for each output pixel, holding the window that it sees."""
-        padded = fence(geometry.pad(self._pack(images)))
+        padded = fence(self._padded(images, geometry))
         count, _, width, channels = padded.shape
         (rows, columns), (down, across) = geometry.window, geometry.strides
         image, y, x, row = _grid(count, *geometry.output, rows)
@@ -98,7 +98,7 @@ class Products(NamedTuple):
 
     def _patch_columns(self, images: Array) -> Array:
         """The same as columns, batch innermost: XLA's fast product cannot transpose them."""
-        padded = self.geometry.pad(self._pack(images))
+        padded = self._padded(images, self.geometry)
         count, height, width, channels = padded.shape
         # Two passes are quicker than one: the first moves whole pixels, and vectorises.
         planes = fence(padded.transpose(1, 2, 0, 3).reshape(-1, channels)).T
@@ -111,6 +111,11 @@ class Products(NamedTuple):
         # Flat, or XLA would keep the old layout and only relabel the axes.
         runs = self._runs(fence(planes.reshape(-1)), starts, adjacent * count)
         return runs.reshape(-1, out_height * out_width * count)
+
+    def _padded(self, images: Array, geometry: Geometry) -> Array:
+        """Fused with padding, the arithmetic that makes the images would not vectorise."""
+        packed = self._pack(images)
+        return geometry.pad(fence(packed)) if any(map(any, geometry.padding)) else packed
 
     def _runs(self, packed: Array, starts: Array, length: int) -> Array:
         """Contiguous runs of values, copied in one pass."""

@@ -9,25 +9,25 @@ from jaxcv.recipes import cnns
 from jaxcv.recipes.base import Recipe
 from jaxcv.recipes.classical import CLASSICAL
 from jaxcv.recipes.dense import MLP
+from jaxcv.recipes.gans import GANS
 from jaxcv.recipes.leaf import Leaf
 from jaxcv.recipes.own import EstimatorRecipe, LearnerRecipe, MethodRecipe
 from jaxcv.training import Learner, Method
 
-RECIPES: dict[str, type[Recipe]] = {
-    kind.name: kind
-    for kind in (
-        cnns.FastCNN,
-        cnns.DigitCNN,
-        cnns.LeNet5,
-        cnns.AlexNet,
-        cnns.VGG16,
-        cnns.ResNet18,
-        cnns.ResNet50,
-        MLP,
-        Leaf,
-        *CLASSICAL,
-    )
-}
+_KINDS: list[type[Recipe]] = [
+    cnns.FastCNN,
+    cnns.DigitCNN,
+    cnns.LeNet5,
+    cnns.AlexNet,
+    cnns.VGG16,
+    cnns.ResNet18,
+    cnns.ResNet50,
+    MLP,
+    Leaf,
+    *CLASSICAL,
+    *GANS,
+]
+RECIPES = {kind.name: kind for kind in _KINDS}
 
 
 def recipe(model: Any, **settings: Any) -> Recipe:

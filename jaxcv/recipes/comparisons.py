@@ -111,11 +111,13 @@ def _axis(name: str, values: Sequence[Any] | Mapping[str, Any]) -> list[tuple[st
     labelled = values if isinstance(values, Mapping) else {_label(value): value for value in values}
     if len(labelled) < len(values):
         raise UserError(f"Two values of {name} have the same name. Remove one, or use a mapping.")
-    prefix = "" if name == "activation" else f"{name.replace('_', '-')}="
+    prefix = "" if name in ("activation", "solver") else f"{name.replace('_', '-')}="
     return [(prefix + label, name, value) for label, value in labelled.items()]
 
 
 def _label(value: Any) -> str:
+    if hasattr(value, "_fields"):
+        return getattr(value[0], "__qualname__", "own").partition(".")[0]
     if isinstance(value, PLAIN) or type(value) is tuple or hasattr(value, "dtype"):
         return str(value)
     return getattr(value, "__name__", type(value).__name__)

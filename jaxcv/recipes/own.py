@@ -1,6 +1,7 @@
 """Recipes around the user's own models, so that they take settings like the named ones."""
 
 import dataclasses
+import functools
 import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, Self
@@ -8,11 +9,13 @@ from typing import Any, Self
 from jaxcv.data import Dataset, SizeRange
 from jaxcv.features import Features
 from jaxcv.methods import EstimatorLearner
+from jaxcv.recipes.adversarial import GENERATED_SIZES
 from jaxcv.recipes.base import Recipe
-from jaxcv.training import Learner, Method, MethodLearner, Plan
+from jaxcv.recipes.judging import OWN_FEATURES, judge_for
+from jaxcv.training import GeneratorLearner, Learner, Method, MethodLearner, Plan
 
 PLAN_SETTINGS = dataclasses.asdict(Plan())
-METHOD_SETTINGS = {**PLAN_SETTINGS, "size": None, "features": None}
+METHOD_SETTINGS = {**PLAN_SETTINGS, "size": None, "features": None, "judge": OWN_FEATURES}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -42,14 +45,21 @@ class MethodRecipe(OwnRecipe):
             if self.values[name] is not inspect.Parameter.empty
         }
         plan = Plan(**{name: self.values[name] for name in PLAN_SETTINGS})
+        method = self.model(**given)
         size, features = self.values["size"], self.values["features"]
 
         def prepare(train: Dataset) -> Any:
             if features is not None:
                 return Features(features)
-            return (SizeRange() if size is None else SizeRange(size, size))(train)
+            usual = GENERATED_SIZES if method.prior else SizeRange()
+            return (usual if size is None else SizeRange(size, size))(train)
 
-        return MethodLearner(self.model(**given), plan, prepare)
+        if method.prior is None:
+            return MethodLearner(method, plan, prepare)
+        judge = functools.partial(judge_for, features=self.values["judge"])
+        return GeneratorLearner(
+            method, plan, prepare, judge_for=judge, features=self.values["judge"]
+        )
 
 
 class EstimatorRecipe(OwnRecipe):

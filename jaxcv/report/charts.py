@@ -1,5 +1,6 @@
 """Matplotlib figures as SVG pictures, in which users' names stay text in any script."""
 
+import base64
 import contextlib
 import io
 import math
@@ -81,6 +82,35 @@ def curves(history: Sequence[Mapping[str, float]]) -> Picture:
     return chart.picture
 
 
+def over_steps(
+    history: Sequence[Mapping[str, float]],
+    panels: Mapping[str, Sequence[str]],
+    logarithmic: Sequence[str],
+) -> Picture:
+    """A panel for each title whose one or two metrics were logged."""
+    from matplotlib.ticker import LogLocator
+
+    panels = {title: names for title, names in panels.items() if names[0] in history[0]}
+    columns, rows = min(len(panels), 3), math.ceil(len(panels) / 3)
+    with drawing("Convergence", 3.3 * columns, 2.5 * rows) as chart:
+        chart.figure.subplots_adjust(hspace=0.55, wspace=0.32)
+        for place, (title, names) in enumerate(panels.items(), 1):
+            axes = chart.figure.add_subplot(rows, columns, place)
+            for name, colour in zip(names, (BLUE, ORANGE), strict=False):
+                points = np.array([(row["step"], row[name]) for row in history]).T
+                label = name.removeprefix("val_").replace("_", " ")
+                axes.plot(*points, color=colour, label=label, marker="o", ms=3)
+            axes.set(title=title, xlabel="step")
+            if title in logarithmic and all(row[name] > 0 for row in history for name in names):
+                axes.set_yscale("log")
+                axes.yaxis.set_major_formatter("{x:g}")
+                axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+                axes.minorticks_off()
+            if len(names) > 1:
+                axes.legend()
+    return chart.picture
+
+
 def heat_map(shares: np.ndarray, description: str) -> Picture:
     with drawing(description, 6, 6) as chart:
         axes = chart.figure.subplots()
@@ -114,6 +144,31 @@ def intervals(
         axes.grid(axis="x", color="#edf0f3")
         axes.set_axisbelow(True)
     return chart.picture
+
+
+def labelled_strips(strips: Mapping[str, str]) -> bytes:
+    """One PNG of several, which are given as data URIs, each with its name to the left."""
+    from PIL import Image
+
+    rows = [
+        Image.open(io.BytesIO(base64.b64decode(uri.partition(",")[2]))) for uri in strips.values()
+    ]
+    pitch, width = rows[0].height + 3, max(row.width for row in rows)
+    sheet = Image.new("RGB", (width, pitch * len(rows)), "white")
+    for index, row in enumerate(rows):
+        sheet.paste(row, (0, index * pitch))
+    labels = [_shortened(name, 48) for name in strips]
+    left = 0.2 + 0.072 * max(map(len, labels))
+    with drawing(
+        "Samples", 8 + left, 8 * sheet.height / width, left=left, right=0, top=0, bottom=0
+    ) as chart:
+        axes = chart.figure.subplots()
+        axes.imshow(sheet, interpolation="nearest")
+        axes.set_yticks(pitch * (np.arange(len(rows)) + 0.45), labels)
+        axes.set(xticks=[], frame_on=False)
+        axes.tick_params(length=0)
+        chart.figure.savefig(content := io.BytesIO(), format="png", dpi=width / 4)
+    return content.getvalue()
 
 
 class Panel(NamedTuple):

@@ -20,6 +20,8 @@ class Table(NamedTuple):
 class Picture(NamedTuple):
     source: str
     caption: Sequence[str]
+    width: int | None = None
+    """Show a bitmap this wide, with sharp pixels."""
 
 
 class Section(NamedTuple):

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from jaxcv.data import Dataset
-from jaxcv.metrics import Scores
+from jaxcv.metrics import SampleScores, Scores
 from jaxcv.report import charts
+from jaxcv.report.generator import sample_table
 from jaxcv.report.page import Section, Table, render, thumbnail
 
 MISTAKES_SHOWN = 24
@@ -16,13 +17,17 @@ TITLES = {"f_measure": "F-measure", "mcc": "MCC", "auc": "AUC"}
 
 
 def run_page(
-    settings: Mapping[str, Any],
-    result: Mapping[str, Any],
-    scores: Scores,
-    history: Sequence[Mapping[str, float]],
-    test: Dataset,
-    probabilities: np.ndarray,
+    data: str, settings: Mapping[str, Any], result: Mapping[str, Any], sections: Sequence[Section]
 ) -> str:
+    model = (settings["recipe"] or {}).get("name", "A model")
+    refit = " The saved model was then trained again on all images." if settings["refit"] else ""
+    lead = f"{result['summary']}. None of those was trained on.{refit}"
+    return render(f"{model} on {data}", lead, [*sections, _setup(settings, result)])
+
+
+def classifier_sections(
+    scores: Scores, history: Sequence[Mapping[str, float]], test: Dataset, probabilities: np.ndarray
+) -> list[Section]:
     sections = [_scores(scores)]
     if history:
         text = (
@@ -30,10 +35,11 @@ def run_page(
             " smoothing. Validation images come from the training part, never from the test part."
         )
         sections.append(Section("Learning curves", text, charts=[charts.curves(history)]))
-    sections += [_confusion(scores), _mistakes(test, probabilities), _setup(settings, result)]
-    model = (settings["recipe"] or {}).get("name", "A classifier")
-    refit = " The saved model was then trained again on all images." if settings["refit"] else ""
-    return render(f"{model} on {test.name}", f"{scores} that it never saw.{refit}", sections)
+    return [*sections, _confusion(scores), _mistakes(test, probabilities)]
+
+
+def score_table(scores: Scores | SampleScores) -> Table:
+    return class_table(scores) if isinstance(scores, Scores) else sample_table(scores)
 
 
 def class_table(scores: Scores) -> Table:

@@ -11,7 +11,8 @@ from jaxcv.nn.sites import GRID
 from jaxcv.ordering import natural_order
 from jaxcv.report import charts
 from jaxcv.report.charts import BLUE, ORANGE, Panel
-from jaxcv.report.page import Section, Table, render
+from jaxcv.report.generator import TITLES
+from jaxcv.report.page import Picture, Section, Table, data_uri, render
 
 Fits = Mapping[str, Sequence[Mapping[str, Any]]]
 PALE = "#dde2e8"
@@ -25,6 +26,7 @@ def study_page(
     summary: Sequence[Mapping[str, Any]],
     fits: Fits,
     metric: str,
+    samples: bytes | None,
 ) -> str:
     """`fits` holds the records of the variants that did not diverge, best first."""
     plots = []
@@ -37,8 +39,9 @@ def study_page(
     layered = {name: each for name, each in fits.items() if each[0]["layers"]}
     sections = [
         Section("Results", method, charts=plots, tables=[table]),
+        _samples(samples),
         _tuning(fits),
-        _curves({name: each for name, each in fits.items() if each[0]["history"]}),
+        _curves({name: each for name, each in fits.items() if each[0]["history"]}, metric),
         _activations(layered),
         _by_layer(
             "Dead units",
@@ -58,6 +61,11 @@ def study_page(
     return render(title, conclusion, [each for each in sections if each.charts or each.tables])
 
 
+def _samples(png: bytes | None) -> Section:
+    text = "From each variant's first run, with none picked. Points are shown at successive checks."
+    return Section("Samples", text, [Picture(data_uri("image/png", png), [text])] if png else [])
+
+
 def _tuning(fits: Fits) -> Section:
     chosen = {
         name: collections.Counter(fit["details"]["tuned"] for fit in each)
@@ -72,7 +80,7 @@ def _tuning(fits: Fits) -> Section:
     return Section("Tuning", text, tables=[Table(["variant", *labels], rows)] if rows else [])
 
 
-def _curves(fits: Fits) -> Section:
+def _curves(fits: Fits, metric: str) -> Section:
     def mean_curve(each: Sequence[Mapping[str, Any]], key: str) -> tuple[np.ndarray, np.ndarray]:
         epochs = min(len(fit["history"]) for fit in each)
         values = np.mean([[row[key] for row in fit["history"][:epochs]] for fit in each], axis=0)
@@ -92,8 +100,8 @@ def _curves(fits: Fits) -> Section:
         xs, ys = (np.concatenate(values) for values in zip(*lines.values(), strict=True))
         # One failed variant should not flatten all the others.
         ends = np.array([(y.min(), y.max()) for _, y in lines.values()])
-        bottom = ys.min() if "loss" in key else np.quantile(ends[:, 0], 0.25)
-        top = np.quantile(ends[:, 1], 0.75) if "loss" in key else ys.max()
+        bottom = np.quantile(ends[:, 0], 0.25) if "accuracy" in key else ys.min()
+        top = ys.max() if "accuracy" in key else np.quantile(ends[:, 1], 0.75)
         others = [(*line, PALE) for line in lines.values()]
         return [
             Panel(
@@ -104,9 +112,13 @@ def _curves(fits: Fits) -> Section:
             for name, (x, y) in lines.items()
         ]
 
-    titles = {"loss": "training loss", "val_accuracy": "validation accuracy"}
+    titles = {
+        "loss": "training loss",
+        f"val_{metric}": f"validation {TITLES.get(metric, metric)}",
+        "val_gap": "duality gap",
+    }
     grids = {title: items for key, title in titles.items() if (items := grid(key))}
-    text = f"Mean {', then '.join(grids)} against the epoch. The other variants are pale."
+    text = f"Mean {', then '.join(grids)} at each check. The other variants are pale."
     return Section(
         "Learning curves", text, charts=[charts.panels(grids[title], title) for title in grids]
     )

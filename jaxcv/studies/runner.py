@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from jaxcv import progress
 from jaxcv.data import Dataset, train_test
 from jaxcv.data import folds as make_folds
-from jaxcv.errors import DivergedError, UserError, unknown_name
+from jaxcv.errors import DivergedError, UserError, bullet_list, unknown_name
 from jaxcv.features import Features
 from jaxcv.parallel import cores, thread_map
 from jaxcv.studies.feature_store import keep_features
@@ -19,6 +19,7 @@ from jaxcv.studies.study import Study, cell_file
 from jaxcv.studies.tuning import Variant
 from jaxcv.training import Model, Task, interrupts
 from jaxcv.training import folder as folders
+from jaxcv.training.learner import require_suitable
 from jaxcv.training.programs import default_devices
 
 # One small fit cannot keep a CPU busy, but each further one needs its own memory.
@@ -45,6 +46,9 @@ def run_study(
     """Fit whatever the folder does not hold yet, and write the tables and the report."""
     if seeds < 1:
         raise UserError(f"A study needs at least 1 seed, not {seeds}.")
+    learners = [each for variant in variants.values() for each in variant.candidates.values()]
+    for learner in learners:
+        require_suitable(learner, dataset)
     if folds is None:
         splits = [[train_test(dataset)]] * seeds
     else:
@@ -55,7 +59,6 @@ def run_study(
         saved = _saved_settings(folder, design, seeds)
         if baseline is not None and baseline not in (known := {**saved["variants"], **variants}):
             raise unknown_name("variant", baseline, known)
-        learners = [each for variant in variants.values() for each in variant.candidates.values()]
         for preparation in dict.fromkeys(each.preparation_for(example) for each in learners):
             if isinstance(preparation, Features):
                 keep_features(dataset.images, preparation, folder)
@@ -120,7 +123,18 @@ def _register(
                 fresh = {"folder": _subfolder(name, entries), "description": wanted}
                 entries[name] = fresh if former is None else entries.pop(former)
             advance(1)
+    _require_one_measure(entries)
     return entries
+
+
+def _require_one_measure(entries: Mapping[str, Any]) -> None:
+    described = [entry["description"] for entry in entries.values()]
+    learners = [each for one in described for each in one.get("candidates", {"": one}).values()]
+    measures = dict.fromkeys(each.get("scored_on", "accuracy") for each in learners)
+    if len(measures) > 1:
+        raise UserError(
+            f"These variants cannot be ranked together. They are scored on:{bullet_list(measures)}"
+        )
 
 
 def _subfolder(name: str, entries: Mapping[str, Any]) -> str:
@@ -159,11 +173,13 @@ def _record(model: Model | DivergedError, test: Dataset) -> dict[str, Any]:
         return {"diverged": str(error)}
     return {
         "primary_metric": model.primary_metric,
+        "direction": model.direction,
         "metrics": scores.metrics,
-        "confusion": scores.confusion,
+        **scores.extras(),
         "parameters": model.parameter_count,
         "seconds": model.seconds,
         "details": model.details,
         "history": model.history,
         "layers": model.inspect(),
+        "pictures": model.pictures(test),
     }

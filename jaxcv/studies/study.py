@@ -13,9 +13,9 @@ from jaxcv import progress
 from jaxcv.data.spreadsheets import csv_text
 from jaxcv.errors import UserError
 from jaxcv.metrics import score_confusion
-from jaxcv.report import Table, embed, study_page, to_latex, to_markdown, to_text
+from jaxcv.report import Table, embed, labelled_strips, study_page, to_latex, to_markdown, to_text
 from jaxcv.studies.statistics import LEVEL, Design, Estimate, compare_pairs
-from jaxcv.studies.wording import conclusion, describe_design, summary_table
+from jaxcv.studies.wording import conclusion, describe_design, describe_judge, summary_table
 from jaxcv.training import folder as folders
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 # A single run's interval says nothing about the mean of several.
 PER_RUN_ONLY = ("accuracy_low", "accuracy_high", "examples")
+RANGES = {"accuracy": (0, 1), "mode_error": (0, 1), "frechet": (0, math.inf)}
 UNKNOWN = Estimate(math.nan, math.nan, math.nan, math.nan)
 
 
@@ -48,8 +49,10 @@ class Study:
                 progress.note(f"The variant '{name}' is unfinished, and left out of the tables.")
         if not self.fits:
             raise UserError(f"{folder} has no finished variant. Run its command again to resume.")
-        named = (fit.get("primary_metric") for fits in self.fits.values() for fit in fits)
-        self.metric: str = next(filter(None, named), "accuracy")
+        self._finished = [fit for fits in self.fits.values() for fit in fits if "metrics" in fit]
+        first = self._finished[0] if self._finished else {}
+        self.metric: str = first.get("primary_metric", "accuracy")
+        self.lower_is_better: bool = first.get("direction") == "min"
         images = self.settings["test_images"] if self.metric == "accuracy" else None
         self._design = Design(self.settings["folds"], images)
         # The mean of the runs that survived would flatter a variant that diverges.
@@ -58,7 +61,12 @@ class Study:
             for name, fits in self.fits.items()
             if not any("diverged" in fit for fit in fits)
         }
-        self._scores = dict(sorted(scores.items(), key=lambda item: -round(item[1].mean(), 12)))
+        best_first = sorted(
+            scores,
+            key=lambda name: round(scores[name].mean(), 12),
+            reverse=not self.lower_is_better,
+        )
+        self._scores = {name: scores[name] for name in best_first}
         baseline = self.settings["baseline"]
         self.baseline: str | None = baseline if baseline in scores else None
 
@@ -118,8 +126,8 @@ class Study:
         for name in {**self._scores, **self.fits}:
             fits, scored = self.fits[name], name in self._scores
             mean = self._design.mean(self._scores[name]) if scored else UNKNOWN
-            if self.metric == "accuracy" and scored:
-                mean = mean._replace(low=np.maximum(mean.low, 0), high=np.minimum(mean.high, 1))
+            least, most = RANGES.get(self.metric, (-math.inf, math.inf))
+            mean = mean._replace(low=np.maximum(mean.low, least), high=np.minimum(mean.high, most))
             difference = differences.get((name, self.baseline or best), UNKNOWN)
             own = self.results[self.results["variant"] == name]
             others = [
@@ -145,9 +153,25 @@ class Study:
                 }
             )
         summary = pd.DataFrame(rows).astype({"parameters": "Int64"})
-        ranks = summary[self.metric].round(12).rank(method="min", ascending=False)
+        ranks = summary[self.metric].round(12).rank(method="min", ascending=self.lower_is_better)
         summary.insert(1, "rank", ranks.astype("Int64"))
         return summary
+
+    @functools.cached_property
+    def references(self) -> "pd.DataFrame":
+        """For generators, the scores of held-out real data and of noise. Otherwise empty."""
+        import pandas as pd
+
+        rows = [
+            {"reference": name, **metrics}
+            for fit in self._finished
+            for name, metrics in fit.get("references", {}).items()
+        ]
+        return (
+            pd.DataFrame(rows).groupby("reference", as_index=False).mean()
+            if rows
+            else pd.DataFrame()
+        )
 
     def pooled(self, variant: str) -> dict[str, float]:
         """Scores of the confusion matrix summed over folds, as WEKA gives them; mean over seeds."""
@@ -168,12 +192,14 @@ class Study:
 
     def write(self) -> None:
         """Write the tables and the report into the folder."""
-        for name in ("results", "summary", "pairs"):
+        for name in ("results", "summary", "pairs", *["references"] * bool(len(self.references))):
             table = getattr(self, name)
             cells = table.astype(object).where(table.notna(), None).itertuples(index=False)
             folders.write_text(self.folder / f"{name}.csv", csv_text(list(table.columns), cells))
         folders.write_text(self.folder / "summary.md", self.to_markdown())
         folders.write_text(self.folder / "summary.tex", self.to_latex())
+        if self._samples:
+            folders.write_bytes(self.folder / "samples.png", self._samples)
         folders.write_text(self.folder / "report.html", self._page())
 
     def __repr__(self) -> str:
@@ -189,19 +215,39 @@ class Study:
 
     @property
     def _table(self) -> Table:
-        return summary_table(self._rows, self.metric, self.baseline)
+        return summary_table(
+            self._rows, self.metric, self.baseline, self.references.to_dict("records")
+        )
+
+    @functools.cached_property
+    def _samples(self) -> bytes | None:
+        pictures = {name: self.fits[name][0]["pictures"] for name in self._scores}
+        if not pictures or not all(pictures.values()):
+            return None
+        real = {"(real)": next(iter(pictures.values()))["real"]}
+        return labelled_strips({name: each["samples"] for name, each in pictures.items()} | real)
 
     @property
     def _conclusion(self) -> str:
-        return conclusion(self._rows, self.metric, self.baseline)
+        return conclusion(self._rows, self.metric, self.baseline, self.lower_is_better)
 
     @property
     def _method(self) -> str:
-        return describe_design(self.settings, self.baseline)
+        judged = next((fit for fit in self._finished if "judge" in fit), None)
+        return describe_design(self.settings, self.baseline) + (
+            describe_judge(judged) if judged else ""
+        )
 
     def _page(self) -> str:
         title = f"A study on {self.settings['name']}"
         fits = {name: self.fits[name] for name in self._scores}
         return study_page(
-            title, self._conclusion, self._method, self._table, self._rows, fits, self.metric
+            title,
+            self._conclusion,
+            self._method,
+            self._table,
+            self._rows,
+            fits,
+            self.metric,
+            self._samples,
         )

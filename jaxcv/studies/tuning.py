@@ -75,7 +75,7 @@ def _fit(learner: Learner, tasks: Sequence[Task]) -> list[Model | DivergedError]
 
 
 def _merits(learner: Learner, number: int, tasks: Sequence[Task]) -> list[list[float]]:
-    """Validation scores that sort best last, with the loss to break ties. They are kept on disk."""
+    """Validation scores that sort best last. They are kept on disk."""
     trials, files = {}, []
     for task in tasks:
         assert task.folder is not None
@@ -92,7 +92,6 @@ def _merits(learner: Learner, number: int, tasks: Sequence[Task]) -> list[list[f
         merit: list[float] = []
         with contextlib.suppress(DivergedError):
             if isinstance(model, Model):
-                scores = model.score(held)
-                merit = [scores[model.primary_metric], -scores["log_loss"]]
+                merit = model.merit(held)
         write_json(file, merit)
     return [read_json(file) for file in files]

@@ -5,21 +5,24 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from jaxcv.report import Table
+from jaxcv.report.generator import TITLES, score_text, shown_scores
 from jaxcv.studies.statistics import LEVEL
 
 Rows = Sequence[Mapping[str, Any]]
 
 
-def summary_table(rows: Rows, metric: str, baseline: str | None) -> Table:
+def summary_table(rows: Rows, metric: str, baseline: str | None, references: Rows) -> Table:
     scale, unit = (100, " (%)") if metric == "accuracy" else (1, "")
+    places = 3 if metric == "mode_error" else 2
+    others = [name for name in shown_scores([*rows, *references]) if references and name != metric]
 
     def interval(row: Mapping[str, Any], name: str, sign: str = "") -> str:
         mean, low, high = (scale * row[name + end] for end in ("", "_low", "_high"))
         mean = round(mean, 9) + 0  # No minus sign on a zero.
         if math.isnan(mean):
             return ""
-        return f"{mean:{sign}.2f}" + (
-            "" if math.isnan(low) else f" [{low:{sign}.2f}, {high:{sign}.2f}]"
+        return f"{mean:{sign}.{places}f}" + (
+            "" if math.isnan(low) else f" [{low:{sign}.{places}f}, {high:{sign}.{places}f}]"
         )
 
     def p_value(value: float) -> str:
@@ -35,19 +38,37 @@ def summary_table(rows: Rows, metric: str, baseline: str | None) -> Table:
             else interval(row, metric),
             interval(row, "difference", "+"),
             p_value(row["p_value"]),
+            *(score_text(row.get(name)) for name in others),
             row["parameters"] or "",
             f"{row['seconds']:.1f}",
         ]
         for row in rows
     ]
-    return Table(["variant", "rank", metric + unit, against, "p", "parameters", "seconds"], cells)
+    cells += [
+        [
+            f"({row['reference']})",
+            "",
+            f"{row[metric]:.{places}f}",
+            "",
+            "",
+            *(score_text(row.get(name)) for name in others),
+            "",
+            "",
+        ]
+        for row in references
+    ]
+    main, *further = (TITLES.get(name, name) for name in (metric, *others))
+    return Table(
+        ["variant", "rank", main + unit, against, "p", *further, "parameters", "seconds"], cells
+    )
 
 
-def conclusion(rows: Rows, metric: str, baseline: str | None) -> str:
+def conclusion(rows: Rows, metric: str, baseline: str | None, lower_is_better: bool) -> str:
+    sign, extreme = (-1, "Lowest") if lower_is_better else (1, "Highest")
     scored = [row for row in rows if not row["diverged"]]
     sentences = []
     if scored:
-        sentences.append(f"Highest mean {metric}: {scored[0]['variant']}.")
+        sentences.append(f"{extreme} mean {TITLES.get(metric, metric)}: {scored[0]['variant']}.")
     if len(scored) > 1 and scored[0]["runs"] < 2:
         sentences.append("One run of each cannot show a difference: use more seeds or folds.")
     elif len(scored) > 1 and baseline is None:
@@ -55,13 +76,13 @@ def conclusion(rows: Rows, metric: str, baseline: str | None) -> str:
         sentences.append(
             f"Cannot be told from it: {_names(tied)}." if tied else "It beats all the others."
         )
-        if any(row["difference_high"] < 0 for row in tied):
+        if any(row["difference_low"] * row["difference_high"] > 0 for row in tied):
             sentences.append("More seeds, or a baseline, might separate some of these.")
     elif len(scored) > 1:
         different = [row for row in scored if row["p_value"] < LEVEL]
         verdicts = {
-            "Better than": [row for row in different if row["difference"] > 0],
-            "Worse than": [row for row in different if row["difference"] < 0],
+            "Better than": [row for row in different if sign * row["difference"] > 0],
+            "Worse than": [row for row in different if sign * row["difference"] < 0],
             "Cannot be told from": [
                 row for row in scored if row not in different and row["variant"] != baseline
             ],
@@ -85,6 +106,11 @@ def describe_design(settings: Mapping[str, Any], baseline: str | None) -> str:
         )
     family = f"against {baseline}" if baseline else "over all pairs"
     return f"{design}, with Holm's correction {family}. Each bracket is a 95% interval by itself."
+
+
+def describe_judge(fit: Mapping[str, Any]) -> str:
+    count = fit["metrics"]["examples"]
+    return f" Samples are scored against {count:,} held-out examples, as judged by {fit['judge']}."
 
 
 def _names(rows: Rows) -> str:

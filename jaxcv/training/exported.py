@@ -1,6 +1,8 @@
 """Prediction from a saved program, for runs of modules that only their author can import."""
 
 import dataclasses
+import functools
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,38 +13,64 @@ from jaxcv.data import Preparation
 from jaxcv.errors import UserError
 from jaxcv.training import checkpoints
 from jaxcv.training.folder import write_bytes
-from jaxcv.training.learner import Model
+from jaxcv.training.generator import Generator
+from jaxcv.training.judges import Judge
+from jaxcv.training.learner import Classifier, Model
 from jaxcv.training.method import State
+from jaxcv.training.prior import Prior
 from jaxcv.training.programs import Programs, in_batches
 from jaxcv.training.streams import as_floats
 
-FILE = "predict.jaxexport"
 # Fixed, because users' modules often call `len` on their input.
 BATCH = 16
 
 
-def save(folder: Path, programs: Programs, state: State, example: jax.ShapeDtypeStruct) -> None:
-    def predict(arrays: checkpoints.Arrays, inputs: jax.Array) -> jax.Array:
-        return programs.method.predict(checkpoints.from_arrays(state, arrays), as_floats(inputs))
-
+def save(folder: Path, programs: Programs, state: State, data: Any, class_count: int) -> None:
+    """`data` has the shape and type of the prepared inputs."""
     arrays = {name: array for name, array in checkpoints.to_arrays(state).items() if array.size}
-    inputs = jax.ShapeDtypeStruct((BATCH, *example.shape[1:]), example.dtype)
-    program = jax.export.export(jax.jit(predict), platforms=("cpu", "cuda", "tpu"))(arrays, inputs)
-    write_bytes(folder / FILE, bytes(program.serialize()))
+
+    def export(name: str, function: Callable[..., Any], inputs: jax.ShapeDtypeStruct) -> None:
+        def apply(arrays: checkpoints.Arrays, inputs: jax.Array) -> jax.Array:
+            return function(checkpoints.from_arrays(state, arrays), as_floats(inputs))
+
+        program = jax.export.export(jax.jit(apply), platforms=("cpu", "cuda", "tpu"))(
+            arrays, inputs
+        )
+        write_bytes(folder / f"{name}.jaxexport", bytes(program.serialize()))
+
+    export("predict", programs.method.predict, programs.predict_input(data, class_count, BATCH))
+    if programs.method.encode:
+        images = jax.ShapeDtypeStruct((BATCH, *data.shape[1:]), data.dtype)
+        export("encode", programs.method.encode, images)
 
 
 def load(folder: Path, classes: tuple[str, ...], preparation: Preparation) -> Model:
-    if not (folder / FILE).exists():
+    if not (folder / "predict.jaxexport").exists():
         raise UserError(f"{folder} holds your own model. Open it with load_run(folder, model).")
-    call = jax.jit(jax.export.deserialize(bytearray((folder / FILE).read_bytes())).call)
-    arrays = jax.device_put(checkpoints.restore(folder, checkpoints.FINAL)[0])
-    return ExportedModel(call, arrays, classes=classes, preparation=preparation)
+    arrays, notes = checkpoints.restore(folder, checkpoints.FINAL)
+    arrays = jax.device_put(arrays)
+
+    def program(name: str) -> Any:
+        if not (file := folder / f"{name}.jaxexport").exists():
+            return None
+        call = jax.jit(jax.export.deserialize(bytearray(file.read_bytes())).call)
+        return lambda inputs: in_batches(functools.partial(call, arrays), inputs, BATCH)
+
+    if "prior" not in notes:
+        return ExportedClassifier(program("predict"), classes=classes, preparation=preparation)
+    return Generator(
+        prior=Prior(**notes["prior"]),
+        forward=program("predict"),
+        encoder=program("encode"),
+        judge=Judge.load(folder),
+        classes=classes,
+        preparation=preparation,
+    )
 
 
 @dataclasses.dataclass(eq=False, repr=False)
-class ExportedModel(Model):
-    call: Any
-    arrays: checkpoints.Arrays
+class ExportedClassifier(Classifier):
+    forward: Any
 
     def probabilities(self, inputs: np.ndarray) -> np.ndarray:
-        return in_batches(lambda batch: self.call(self.arrays, batch), inputs, BATCH)
+        return self.forward(inputs)

@@ -1,8 +1,9 @@
 """One run inside the loop: its data, its position, its history and its best state."""
 
 import dataclasses
+import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from jaxcv.errors import DivergedError, UserError
 from jaxcv.training import checkpoints
 from jaxcv.training.checkpoints import Arrays
 from jaxcv.training.folder import json_line, write_text
-from jaxcv.training.method import Batch, Examples, Metrics, State
+from jaxcv.training.method import Batch, Compiled, Examples, Metrics, State
 from jaxcv.training.plan import Plan
 from jaxcv.training.programs import Programs
 from jaxcv.training.streams import Stream
@@ -30,6 +31,8 @@ class Job:
     folder: Path | None = None
     start_from: Mapping[str, np.ndarray] = dataclasses.field(default_factory=dict)
     """Arrays, named as in a checkpoint, that replace those of the fresh state."""
+    check: Callable[[State], Metrics] | None = None
+    """Validation beyond the method's own `monitor`."""
 
     @property
     def inputs(self) -> dict[str, np.ndarray]:
@@ -58,9 +61,10 @@ class Position:
 
     step: int = 0
     history: list[dict[str, float]] = dataclasses.field(default_factory=list)
-    epoch_metrics: dict[str, list[float]] = dataclasses.field(default_factory=dict)
-    """The values of each step since the last epoch ended."""
-    best_epoch: int = 0
+    step_metrics: dict[str, list[float]] = dataclasses.field(default_factory=dict)
+    """The values of each step since the last check."""
+    best_check: int = 0
+    """Counted from 1."""
     seconds: dict[str, float] = dataclasses.field(
         default_factory=lambda: {"compile": 0, "train": 0}
     )
@@ -70,18 +74,21 @@ class Tracker:
     """Follows one job on the host."""
 
     def __init__(self, job: Job, plan: Plan, programs: Programs) -> None:
-        if plan.patience and job.validation is None:
+        if (plan.patience or plan.keeps_best) and job.validation is None:
             raise UserError("Early stopping needs validation data. Raise the validation share.")
         self.job, self.plan, self.programs = job, plan, programs
         self.epoch_steps = job.streams[0].steps_per_epoch
-        self.total = plan.epochs * self.epoch_steps
+        self.total = plan.steps or plan.epochs * self.epoch_steps
+        self.period = math.ceil(self.total / plan.checks) if plan.checks else self.epoch_steps
         self.position = Position()
         self.best: Arrays = {}
+        self.kept: Arrays = {}
+        """The arrays that each check gave, stacked."""
         self.failure: DivergedError | None = None
 
     @property
     def active(self) -> bool:
-        stale = len(self.position.history) - self.position.best_epoch
+        stale = len(self.position.history) - self.position.best_check
         stopped = self.plan.patience is not None and stale >= self.plan.patience
         return self.position.step < self.total and not stopped and self.failure is None
 
@@ -94,33 +101,36 @@ class Tracker:
         if latest := checkpoints.latest_step(folder):
             arrays, notes = checkpoints.restore(folder, latest)
             self.position = Position(**notes)
-            self.best = {name[5:]: array for name, array in arrays.items() if name[:5] == "best/"}
+            self.best, self.kept = (
+                {name[5:]: array for name, array in arrays.items() if name[:5] == prefix}
+                for prefix in ("best/", "kept/")
+            )
             state = checkpoints.from_arrays({"last": state}, arrays)["last"]
         write_text(folder / HISTORY, "".join(map(json_line, self.position.history)))
         return state
 
     def steps_to_take(self, most: int) -> int:
-        """Validation needs the state at each epoch's end, so no call may run past one."""
+        """Validation needs the state at each check, so no call may run past one."""
         step = self.position.step
-        stride = self.total if self.job.validation is None else self.epoch_steps
-        return min(most, stride - step % stride) if self.active else 0
+        stride = self.total if self.job.validation is None else self.period
+        return min(most, stride - step % stride, self.total - step) if self.active else 0
 
     def record(self, metrics: Metrics, count: int, state: Any) -> None:
         """Take in the metrics of `count` steps. `state` is called if the state is needed."""
-        position, epochs_before = self.position, len(self.position.history)
+        position, checks_before = self.position, len(self.position.history)
         finite = np.all([np.isfinite(values[:count]) for values in metrics.values()], axis=0)
         if not finite.all():
             self._diverge(position.step + int(finite.argmin()) + 1)
             return
         done = 0
         while done < count:
-            taken = min(count - done, self.epoch_steps - position.step % self.epoch_steps)
+            taken = min(count - done, self.period - position.step % self.period)
             for name, values in metrics.items():
-                position.epoch_metrics.setdefault(name, []).extend(values[done:][:taken].tolist())
+                position.step_metrics.setdefault(name, []).extend(values[done:][:taken].tolist())
             done, position.step = done + taken, position.step + taken
-            if position.step % self.epoch_steps == 0:
-                self._end_epoch(state)
-        if self.job.folder is not None and (rows := position.history[epochs_before:]):
+            if position.step % self.period == 0 or position.step == self.total:
+                self._check(state)
+        if self.job.folder is not None and (rows := position.history[checks_before:]):
             with (self.job.folder / HISTORY).open("a", encoding="utf-8") as log:
                 log.writelines(map(json_line, rows))
 
@@ -128,42 +138,57 @@ class Tracker:
         folder, name = self.job.folder, str(self.position.step)
         if folder is None or self.failure or checkpoints.latest_step(folder) == name:
             return
-        arrays = checkpoints.to_arrays({"last": state, "best": self.best})
+        arrays = checkpoints.to_arrays({"last": state, "best": self.best, "kept": self.kept})
         if self._is_finite(arrays):
             checkpoints.save(folder, name, arrays, dataclasses.asdict(self.position))
 
     def result(self, state: State) -> State | DivergedError:
-        """The best state with early stopping, and otherwise the last."""
+        """The best state if the plan keeps it, and otherwise the last."""
         if self.failure or not self._is_finite(self.best or checkpoints.to_arrays(state)):
             return self.failure
         return checkpoints.from_arrays(state, self.best) if self.best else state
 
-    def _end_epoch(self, get_state: Any) -> None:
+    def _check(self, get_state: Any) -> None:
         position = self.position
-        row: dict[str, float] = {"epoch": len(position.history) + 1, "step": position.step}
-        for name, values in position.epoch_metrics.items():
+        epoch = round(position.step / self.epoch_steps, 3)
+        row: dict[str, float] = {
+            "epoch": int(epoch) if epoch.is_integer() else epoch,
+            "step": position.step,
+        }
+        for name, values in position.step_metrics.items():
             row[name] = math.fsum(values) / len(values)
-        position.epoch_metrics = {}
-        position.history.append(row)
+        position.step_metrics = {}
         if self.job.validation is None:
+            position.history.append(row)
             return
         state = get_state()
-        key = self.programs.monitor_key(np.uint32(self.job.seed), np.int32(position.step))
-        watched = self.programs.method.monitor(
-            state, key, self.job.validation, lambda inputs: self.programs.predict(state, inputs)
-        )
-        row |= {f"val_{name}": float(value) for name, value in watched.items()}
-        if not all(map(math.isfinite, row.values())):
-            position.history.pop()
+        try:
+            watched = self._validate(state, self.job.validation)
+        except DivergedError:
+            watched = {"loss": math.nan}
+        if not all(map(math.isfinite, watched.values())):
             self._diverge(position.step)
-        elif self.plan.patience:
-            if (name := f"val_{self.plan.watch}") not in row:
-                raise UserError(
-                    f"Cannot watch '{self.plan.watch}'. Choose from: {', '.join(watched)}."
-                )
-            best = position.history[position.best_epoch - 1][name]
-            if not position.best_epoch or self.plan.improves(row[name], best):
-                position.best_epoch, self.best = len(position.history), checkpoints.to_arrays(state)
+            return
+        position.history.append(row | {f"val_{name}": value for name, value in watched.items()})
+        if not (self.plan.patience or self.plan.keeps_best):
+            return
+        if (name := self.plan.watch or "loss") not in watched:
+            raise UserError(f"Cannot watch '{name}'. Choose from: {', '.join(watched)}.")
+        best = position.history[position.best_check - 1][f"val_{name}"]
+        if not position.best_check or self.plan.improves(watched[name], best):
+            position.best_check = len(position.history)
+            self.best = checkpoints.to_arrays(state) if self.plan.keeps_best else {}
+
+    def _validate(self, state: State, held: Examples) -> dict[str, float]:
+        programs = self.programs
+        key = programs.monitor_key(np.uint32(self.job.seed), np.int32(self.position.step))
+        compiled = Compiled(functools.partial(programs.predict, state), programs.jit)
+        found = programs.method.monitor(state, key, held, compiled)
+        found = {**found, **(self.job.check(state) if self.job.check else {})}
+        for name, value in found.items():
+            if np.ndim(value):
+                self.kept[name] = np.stack([*self.kept.get(name, ()), value])
+        return {name: float(value) for name, value in found.items() if not np.ndim(value)}
 
     def _is_finite(self, arrays: Arrays) -> bool:
         """An infinity can be a state's own marker, as in a running minimum. A NaN cannot."""

@@ -4,21 +4,23 @@ import abc
 import dataclasses
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, ClassVar, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from jaxcv.data import ArrayImages, Dataset, Images, Preparation, Resize, find_images
+from jaxcv.data import ArrayImages, Coordinates, Dataset, Images, Preparation, Resize, find_images
+from jaxcv.data.splits import require_classes
 from jaxcv.errors import DivergedError, UserError
 from jaxcv.features import Features
-from jaxcv.metrics import Scores, score
+from jaxcv.metrics import SampleScores, Scores, score
+from jaxcv.report import Section, classifier_sections
 
 Inputs = Dataset | Images | np.ndarray | str | Path | Sequence[str | Path]
 
 
 @dataclasses.dataclass(eq=False, kw_only=True)
 class Model(abc.ABC):
-    """A trained classifier, with the preprocessing that it was trained with."""
+    """Something trained, with the preprocessing that it was trained with."""
 
     classes: tuple[str, ...]
     preparation: Preparation
@@ -28,11 +30,27 @@ class Model(abc.ABC):
     details: dict[str, Any] = dataclasses.field(default_factory=dict)
     """What fitting chose, such as the best epoch."""
 
-    primary_metric = "accuracy"
+    direction: ClassVar[str] = "max"
+    """Which way the primary metric is better."""
+
+    @property
+    @abc.abstractmethod
+    def primary_metric(self) -> str: ...
 
     @abc.abstractmethod
-    def probabilities(self, inputs: np.ndarray) -> np.ndarray:
-        """[count, classes] for inputs that are already prepared."""
+    def predict(self, images: Inputs) -> np.ndarray:
+        """The outputs for a data set, an array of images, or files and folders."""
+
+    @abc.abstractmethod
+    def score(self, dataset: Dataset) -> Scores | SampleScores: ...
+
+    @abc.abstractmethod
+    def merit(self, validation: Dataset) -> list[float]:
+        """For tuning: a key by which the best model sorts last."""
+
+    @abc.abstractmethod
+    def assess(self, train: Dataset, test: Dataset) -> tuple[Scores | SampleScores, list[Section]]:
+        """The scores on `test`, and the body of a run's report."""
 
     def save(self, folder: Path) -> None:
         raise NotImplementedError
@@ -41,14 +59,29 @@ class Model(abc.ABC):
         """Figures about each layer, if there are layers."""
         return {}
 
-    def predict(self, images: Inputs) -> np.ndarray:
-        """Each class's probability, for a data set, an array of images, or files and folders."""
+    def pictures(self, test: Dataset) -> dict[str, str]:
+        """Pictures for a study's report, as data URIs."""
+        return {}
+
+    def prepared(self, images: Inputs) -> np.ndarray:
         if isinstance(images, np.ndarray):
             images = ArrayImages(images)
         elif not isinstance(images, Dataset | Images):
             images = find_images([images] if isinstance(images, str | Path) else images)
         prepare = images.inputs if isinstance(images, Dataset) else images.prepared
-        probabilities = self.probabilities(prepare(self.preparation))
+        return prepare(self.preparation)
+
+
+class Classifier(Model):
+    primary_metric = "accuracy"
+
+    @abc.abstractmethod
+    def probabilities(self, inputs: np.ndarray) -> np.ndarray:
+        """[count, classes] for inputs that are already prepared."""
+
+    def predict(self, images: Inputs) -> np.ndarray:
+        """Each class's probability."""
+        probabilities = self.probabilities(self.prepared(images))
         if not np.isfinite(probabilities).all():
             raise DivergedError("The model's outputs are not finite. Try a lower learning rate.")
         return probabilities
@@ -56,6 +89,15 @@ class Model(abc.ABC):
     def score(self, dataset: Dataset) -> Scores:
         dataset = dataset.with_classes(self.classes)
         return score(dataset.labels, self.predict(dataset), self.classes)
+
+    def merit(self, validation: Dataset) -> list[float]:
+        scores = self.score(validation)
+        return [scores[self.primary_metric], -scores["log_loss"]]
+
+    def assess(self, train: Dataset, test: Dataset) -> tuple[Scores, list[Section]]:
+        probabilities = self.predict(test)
+        scores = score(test.labels, probabilities, self.classes)
+        return scores, classifier_sections(scores, self.history, test, probabilities)
 
 
 class Task(NamedTuple):
@@ -68,7 +110,10 @@ class Task(NamedTuple):
 
 @runtime_checkable
 class Learner(Protocol):
-    """Anything that makes a `Model` from labelled images."""
+    """Anything that makes a `Model` from images.
+
+    It is given two classes or more, unless it has an attribute `needs_classes` that is false.
+    """
 
     def preparation_for(self, train: Dataset) -> Preparation: ...
 
@@ -81,9 +126,16 @@ class Learner(Protocol):
         """The model that was saved in `folder`."""
 
 
+def require_suitable(learner: Learner, dataset: Dataset) -> None:
+    if getattr(learner, "needs_classes", True):
+        require_classes(dataset)
+
+
 def restore_preparation(saved: Mapping[str, Any]) -> Preparation:
     if saved["kind"] == "resize":
         return Resize(saved["height"], saved["width"], saved["channels"])
+    if saved["kind"] == "coordinates":
+        return Coordinates()
     features = Features(saved["names"], saved["side"])
     if features.describe() != saved:
         raise UserError(f"The weights behind {features.names} have changed since the run was made.")

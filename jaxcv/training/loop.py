@@ -25,6 +25,7 @@ CALL_SECONDS = 0.5
 class Outcome(NamedTuple):
     state: State
     position: Position
+    kept: dict[str, np.ndarray]
 
 
 def fit(programs: Programs, plan: Plan, jobs: Sequence[Job]) -> list[Outcome | DivergedError]:
@@ -77,7 +78,9 @@ def fit(programs: Programs, plan: Plan, jobs: Sequence[Job]) -> list[Outcome | D
             for index, tracker in enumerate(trackers):
                 tracker.checkpoint(layout.pick(states, index))
     return [
-        result if isinstance(result, DivergedError) else Outcome(result, tracker.position)
+        result
+        if isinstance(result, DivergedError)
+        else Outcome(result, tracker.position, tracker.kept)
         for result, tracker in zip(results, trackers, strict=True)
     ]
 
@@ -123,5 +126,5 @@ def _status(position: Position) -> str:
     last = position.history[-1]
     figures = [
         f"{name} {value:.4f}" for name, value in last.items() if name not in ("epoch", "step")
-    ]
+    ][:4]
     return f"epoch {last['epoch']}: {', '.join(figures)}"

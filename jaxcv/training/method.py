@@ -7,10 +7,20 @@ import numpy as np
 from flax import struct
 from jax import Array
 
+from jaxcv.training.prior import Prior
+
 State = Any
 """Any pytree. Networks' weights go in a field named `variables`, laid out as Linen gives them."""
 Metrics = dict[str, Any]
-Predict = Callable[[np.ndarray], np.ndarray]
+
+
+class Compiled(NamedTuple):
+    """What the loop lends to a monitor."""
+
+    predict: Callable[[np.ndarray], np.ndarray]
+    """The method's `predict` at the current state, for any number of inputs."""
+    jit: Callable[[Callable[..., Any]], Callable[..., Any]]
+    """Compiles a function once for the whole run."""
 
 
 class Examples(struct.PyTreeNode):
@@ -34,7 +44,13 @@ class Method(NamedTuple):
     """(state, key, batch) → (state, scalars to log)."""
     predict: Callable[[State, Array], Array]
     """(state, inputs) → outputs. It picks averaged weights itself."""
-    monitor: Callable[[State, Array, Examples, Predict], Metrics]
-    """(state, key, held-out data, `predict` compiled and batched) → scalars. Runs on the host."""
+    monitor: Callable[[State, Array, Examples, Compiled], Metrics]
+    """(state, key, held-out data, programs) → scalars to log, and arrays to keep. On the host."""
     inspect: Callable[[State, Array, Batch], Metrics] | None = None
     """(state, key, batch) → arrays about each layer, for a study's report."""
+    prior: Prior | None = None
+    """Makes the method a generator, whose `predict` maps codes from this prior to samples."""
+    encode: Callable[[State, Array], Array] | None = None
+    """(state, images) → codes, for a generator with an encoder."""
+    draws: int = 1
+    """A step's batch holds this many minibatches, such as one for each critic step."""

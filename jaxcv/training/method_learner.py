@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import hashlib
+import math
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from jaxcv.data import Dataset, Preparation, SizeRange, train_validation
 from jaxcv.errors import DivergedError
 from jaxcv.training import checkpoints, exported, loop
 from jaxcv.training.job import Job
-from jaxcv.training.learner import Model, Task
+from jaxcv.training.learner import Classifier, Model, Task
 from jaxcv.training.method import Examples, Method, State
 from jaxcv.training.plan import Plan
 from jaxcv.training.programs import Programs
@@ -50,39 +51,43 @@ class MethodLearner:
     def preparation_for(self, train: Dataset) -> Preparation:
         return self.prepare(train)
 
+    def plan_for(self, train: Dataset) -> Plan:
+        return self.plan
+
     def describe(self, train: Dataset) -> dict[str, Any]:
         job = self.job(Task(train, 0))
         weights = hashlib.sha256()
         for _, array in sorted(self.starting_weights.items()):
             weights.update(array.tobytes())
         return {
-            "plan": dataclasses.asdict(self.plan),
+            "plan": dataclasses.asdict(self.plan_for(train)),
             "starting_weights": weights.hexdigest()[:16] if self.starting_weights else None,
             "code": self.programs.fingerprint(job.inputs, job.sample(), job.draw(0, 0, 1)),
         }
 
     def job(self, task: Task) -> Job:
         """Set the validation part aside, and give the loop the rest."""
-        preparation, classes = self.prepare(task.train), len(task.train.classes)
+        preparation, classes = self.preparation_for(task.train), len(task.train.classes)
         train, held = train_validation(task.train, self.plan.validation)
         inputs = train.images.prepared(preparation)
-        batch_size = min(self.plan.batch_size, len(train))
+        draws = self.method.draws
+        batch_size = draws * min(self.plan.batch_size, math.ceil(len(train) / draws))
         stream = Stream(STREAM, inputs, train.rows, train.labels, classes, batch_size)
         validation = Examples(inputs[held.rows], held.labels, classes) if len(held) else None
         return Job((stream,), task.seed, validation, task.folder, self.starting_weights)
 
-    def fit(self, train: Dataset, seed: int, folder: Path | None = None) -> "MethodModel":
+    def fit(self, train: Dataset, seed: int, folder: Path | None = None) -> Any:
         (model,) = self.fit_many([Task(train, seed, folder)])
         if isinstance(model, DivergedError):
             raise model
         return model
 
-    def fit_many(self, tasks: Sequence[Task]) -> list["MethodModel | DivergedError"]:
+    def fit_many(self, tasks: Sequence[Task]) -> list[Any]:
         """Fit side by side in one program, spread over the devices, where the shapes allow."""
         jobs = [self.job(task) for task in tasks]
         if len({(id(job.streams[0].inputs), job.streams[0].batch_size) for job in jobs}) > 1:
             return [model for task in tasks for model in self.fit_many([task])]
-        outcomes = loop.fit(self.programs, self.plan, jobs)
+        outcomes = loop.fit(self.programs, self.plan_for(tasks[0].train), jobs)
         return [
             outcome if isinstance(outcome, DivergedError) else self._model(task.train, job, outcome)
             for task, job, outcome in zip(tasks, jobs, outcomes, strict=True)
@@ -101,46 +106,61 @@ class MethodLearner:
         )
         return len(devices) * (RUNS_PER_ACCELERATOR if small else 1)
 
-    def load(
-        self, folder: Path, classes: tuple[str, ...], preparation: Preparation
-    ) -> "MethodModel":
+    def load(self, folder: Path, classes: tuple[str, ...], preparation: Preparation) -> Model:
         arrays, notes = checkpoints.restore(folder, checkpoints.FINAL)
         example = jax.ShapeDtypeStruct((1, *notes["input_shape"]), notes["input_type"])
         sample = {STREAM: Examples(np.zeros(2, np.int32), np.zeros(2, np.int32), len(classes))}
         shapes = self.programs.init.eval_shape(np.uint32(0), {STREAM: example}, sample, np.int32(1))
         state = self.programs.place(checkpoints.from_arrays(shapes, arrays))
-        return MethodModel(self.programs, state, example, classes=classes, preparation=preparation)
+        return self._trained(
+            state, classes, preparation, example=example, **self._from_folder(folder)
+        )
 
-    def _model(self, train: Dataset, job: Job, outcome: loop.Outcome) -> "MethodModel":
-        state, position = outcome
-        inputs = job.streams[0].inputs
-        return MethodModel(
-            self.programs,
+    def _model(self, train: Dataset, job: Job, outcome: loop.Outcome) -> Model:
+        state, position, kept = outcome
+        inputs, best = job.streams[0].inputs, self.plan_for(train).keeps_best
+        check = position.history[position.best_check - 1 if best else -1]
+        return self._trained(
             state,
-            jax.ShapeDtypeStruct((1, *inputs.shape[1:]), inputs.dtype),
-            job,
-            classes=train.classes,
-            preparation=self.prepare(train),
+            train.classes,
+            self.preparation_for(train),
+            example=jax.ShapeDtypeStruct((1, *inputs.shape[1:]), inputs.dtype),
+            job=job,
             history=position.history,
             seconds=position.seconds,
-            details={"kept_epoch": position.best_epoch or len(position.history)},
+            details={"kept_epoch": check["epoch"], "kept_step": check["step"]},
+            **self._from_data(train, kept),
+        )
+
+    def _from_data(self, train: Dataset, kept: dict[str, np.ndarray]) -> dict[str, Any]:
+        """Further fields of a model that was just trained."""
+        return {}
+
+    def _from_folder(self, folder: Path) -> dict[str, Any]:
+        """Further fields of a saved model."""
+        return {}
+
+    def _trained(
+        self, state: State, classes: tuple[str, ...], preparation: Preparation, **fields: Any
+    ) -> Any:
+        return MethodClassifier(
+            programs=self.programs, state=state, classes=classes, preparation=preparation, **fields
         )
 
 
-@dataclasses.dataclass(eq=False, repr=False)
-class MethodModel(Model):
+@dataclasses.dataclass(eq=False, repr=False, kw_only=True)
+class Trained(Model):
+    """A model that is a method's state."""
+
     programs: Programs
     state: State
-    example: jax.ShapeDtypeStruct
+    example: Any = None
     """The shape and type of a batch of one prepared input."""
     job: Job | None = None
 
     def __post_init__(self) -> None:
         if weights := getattr(self.state, "variables", None):
             self.parameter_count = sum(leaf.size for leaf in jax.tree.leaves(weights.get("params")))
-
-    def probabilities(self, inputs: np.ndarray) -> np.ndarray:
-        return self.programs.predict(self.state, inputs)
 
     def inspect(self) -> dict[str, Any]:
         """The method's figures on a training batch, for the fresh state and for the trained one."""
@@ -157,8 +177,15 @@ class MethodModel(Model):
 
     def save(self, folder: Path) -> None:
         notes = {"input_shape": self.example.shape[1:], "input_type": self.example.dtype.name}
+        if prior := self.programs.method.prior:
+            notes["prior"] = dataclasses.asdict(prior)
         checkpoints.save(folder, checkpoints.FINAL, checkpoints.to_arrays(self.state), notes)
 
     def export(self, folder: Path) -> None:
         """Also save the program, so that the run predicts where its module cannot be imported."""
-        exported.save(folder, self.programs, self.state, self.example)
+        exported.save(folder, self.programs, self.state, self.example, len(self.classes))
+
+
+class MethodClassifier(Classifier, Trained):
+    def probabilities(self, inputs: np.ndarray) -> np.ndarray:
+        return self.programs.predict(self.state, inputs)

@@ -61,7 +61,11 @@ class Programs:
         self.step = jax.jit(step)
         self.init, self.inspect = jit(init), jit(inspect)
         self.forward = jit(lambda state, inputs: method.predict(state, as_floats(inputs)))
+        self.encode = jit(
+            lambda state, inputs: method.encode and method.encode(state, as_floats(inputs))
+        )
         self.monitor_key = jit(_monitor_key)
+        self.jit = functools.cache(lambda function: jit(functools.partial(function)))
         self.advance_one = jit(self._advance_one, donate_argnums=0)
         self.advance_many = jit(self._advance_many, donate_argnums=0)
 
@@ -71,29 +75,36 @@ class Programs:
             return jax.device_put(tree, self.devices[0])
         return jax.device_put(tree, self._sharding(split))
 
-    def predict(self, state: State, inputs: np.ndarray) -> np.ndarray:
-        """Run `method.predict` on any number of inputs, each exactly once."""
-        fitting = min(max(PREDICTION_VALUES // inputs[0].size, 1), 256)
+    def predict(self, state: State, inputs: np.ndarray, *, encode: bool = False) -> np.ndarray:
+        """Run `method.predict` or `method.encode` on any number of inputs, each exactly once."""
+        forward = self.encode if encode else self.forward
+        # A code is small, but says nothing of its sample's size.
+        fitting = 64 if self.method.prior else min(max(PREDICTION_VALUES // inputs[0].size, 1), 256)
         size = 1 << min((len(inputs) - 1).bit_length(), fitting.bit_length() - 1)
         size = math.ceil(size / len(self.devices)) * len(self.devices)
         state = self.place(state)
-        return in_batches(
-            lambda batch: self.forward(state, self.place(batch, split=True)), inputs, size
-        )
+        return in_batches(lambda batch: forward(state, self.place(batch, split=True)), inputs, size)
 
     def steps_per_call(self, state: State, inputs: dict[str, Any], drawn: Batch) -> int:
         """Steps run in a compiled loop, except stock convolutions: a CPU crawls at them there."""
         if self.devices[0].platform != "cpu":
             return STEPS_PER_CALL
         traced = self._trace_step(state, inputs, drawn)
-        return 1 if traces.uses(traced, "conv_general_dilated") else STEPS_PER_CALL
+        return 1 if traces.has_stock_convolution(traced.jaxpr) else STEPS_PER_CALL
 
     def fingerprint(self, inputs: dict[str, Any], sample: Batch, drawn: Batch) -> str:
         """A hash of what the method computes, whatever its names, comments, platform or mesh."""
         init = self.init.trace(np.uint32(0), inputs, sample, np.int32(1))
-        example = next(iter(inputs.values()))[:2]
+        name = next(iter(sample))
+        example = self.predict_input(inputs[name], sample[name].class_count, 2)
         step = self._trace_step(init.out_info, inputs, drawn)
         return traces.digest([init, step, self.forward.trace(init.out_info, example)])
+
+    def predict_input(self, data: Any, class_count: int, count: int) -> jax.ShapeDtypeStruct:
+        """The shape and type of a batch for `predict`: prepared data, or a generator's codes."""
+        if self.method.prior is None:
+            return jax.ShapeDtypeStruct((count, *data.shape[1:]), data.dtype)
+        return jax.ShapeDtypeStruct((count, self.method.prior.size(class_count)), np.float32)
 
     def _trace_step(self, state: State, inputs: dict[str, Any], drawn: Batch) -> Any:
         batch = _first_batch.eval_shape(inputs, drawn)

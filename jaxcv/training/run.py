@@ -6,24 +6,28 @@ import io
 import json
 import shutil
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from jaxcv import progress
-from jaxcv.data import Data, Dataset, Images, load, train_test
+from jaxcv.data import Data, Dataset, Images, find_images, load, train_test
+from jaxcv.data.outputs import output_paths
 from jaxcv.data.splits import pooled
 from jaxcv.data.spreadsheets import csv_text
 from jaxcv.errors import UserError
-from jaxcv.metrics import Scores, describe_metrics, score
-from jaxcv.report import embed, run_page
+from jaxcv.metrics import SampleScores, Scores
+from jaxcv.report import Samples, embed, run_page
+from jaxcv.report.samples import as_picture, png
 from jaxcv.training import checkpoints, exported
 from jaxcv.training import folder as folders
+from jaxcv.training.generator import Generator, halves
+from jaxcv.training.generator_learner import GeneratorLearner
 from jaxcv.training.job import HISTORY
-from jaxcv.training.learner import Inputs, Learner, Model, restore_preparation
-from jaxcv.training.method_learner import MethodLearner, MethodModel
+from jaxcv.training.learner import Inputs, Learner, Model, require_suitable, restore_preparation
+from jaxcv.training.method_learner import MethodLearner, Trained
 from jaxcv.training.programs import default_devices
 
 RESULT = "result.json"
@@ -62,8 +66,32 @@ class Run:
         return np.load(self.folder / SEEN)
 
     def predict(self, images: Inputs) -> np.ndarray:
-        """Probabilities, with a column for each of `classes`."""
+        """Probabilities, with a column for each of `classes`; or a generator's reconstructions."""
         return self.model.predict(images)
+
+    def sample(self, count: int = 100, *, label: Any = None, seed: int = 0) -> Samples:
+        """Draw from a generator: of one class, if it is conditional and `label` names one."""
+        if not isinstance(self.model, Generator):
+            raise UserError(f"{self.folder} holds a classifier, which draws no samples.")
+        return self.model.sample(count, label=label, seed=seed)
+
+    def write_predictions(
+        self, paths: Sequence[str | Path], out: Path | None, *, skip_unreadable: bool = False
+    ) -> str:
+        """A CSV of each file's label, or of the picture that was made from it in `out`."""
+        images = find_images(paths, skip_unreadable=skip_unreadable)
+        if not isinstance(self.model, Generator):
+            table = self.prediction_table(images)
+            if out is not None:
+                folders.write_text(out / "predictions.csv", table)
+            return table
+        self.model.require_encoder()
+        if out is None:
+            raise UserError("This model makes pictures. Name a folder for them with --out.")
+        targets = output_paths(paths, images.names, out)
+        for target, pixels in zip(targets, self.predict(images), strict=True):
+            folders.write_bytes(target, png(as_picture(pixels)))
+        return csv_text(["file", "output"], zip(images.names, map(str, targets), strict=True))
 
     def prediction_table(self, images: Images) -> str:
         """A CSV of each file's likeliest label and its probability."""
@@ -73,7 +101,7 @@ class Run:
         ]
         return csv_text(["file", "label", "probability"], rows)
 
-    def evaluate(self, data: Data) -> Scores:
+    def evaluate(self, data: Data) -> Scores | SampleScores:
         """Score on the data's test part, or on all of it, less any images that the run has seen."""
         dataset = load(data)
         dataset = dataset[dataset.parts == dataset.parts.max()]
@@ -88,7 +116,7 @@ class Run:
         return self.model.score(dataset.compact())
 
     def __repr__(self) -> str:
-        return f"{describe_metrics(self.metrics)}\nReport: {self.folder / REPORT}"
+        return f"{self.result['summary']}\nReport: {self.folder / REPORT}"
 
     def _repr_html_(self) -> str:
         return embed((self.folder / REPORT).read_text("utf-8"))
@@ -108,7 +136,10 @@ def run(
 ) -> Run:
     """Train, resume or return the run in `folder`. `recipe` is saved for rebuilding the learner."""
     started = time.perf_counter() - reading_seconds
+    require_suitable(learner, dataset)
     train, test = train_test(dataset)
+    if isinstance(learner, GeneratorLearner):
+        halves(test)
     seen_before = np.zeros(0, np.uint64)
     if init_from is not None:
         learner, seen_before = _starting_from(init_from, learner, train), init_from.seen
@@ -143,8 +174,7 @@ def run(
         folders.write_settings(folder, "run", settings)
 
         model = learner.fit(train, seed, folder)
-        probabilities = model.predict(test)
-        scores = score(test.labels, probabilities, model.classes)
+        scores, sections = model.assess(train, test)
         seconds = {"load": loaded - started, "compile": 0, "train": 0} | model.seconds
         seconds["compile"] += traced - loaded
         kept, used = model, train
@@ -154,7 +184,8 @@ def run(
             seconds["refit"] = sum(kept.seconds.values())
         result = {
             "metrics": scores.metrics,
-            **scores.by_class(),
+            "summary": str(scores),
+            **scores.extras(),
             "images": {"train": len(train), "test": len(test)},
             "parameters": model.parameter_count,
             "details": kept.details,
@@ -162,7 +193,7 @@ def run(
             "versions": settings["versions"],
             "devices": [device.device_kind for device in default_devices()],
         }
-        page = run_page(settings, result, scores, model.history, test, probabilities)
+        page = run_page(test.name, settings, result, sections)
         _keep(folder, kept, np.union1d(seen_before, used.digests), export=recipe is None)
         folders.write_text(folder / HISTORY, "".join(map(folders.json_line, model.history)))
         folders.write_text(folder / REPORT, page)
@@ -183,7 +214,7 @@ def _has_progress(folder: Path) -> bool:
 
 def _keep(folder: Path, model: Model, seen: np.ndarray, *, export: bool) -> None:
     model.save(folder)
-    if export and isinstance(model, MethodModel):
+    if export and isinstance(model, Trained):
         model.export(folder)
     np.save(content := io.BytesIO(), seen)
     folders.write_bytes(folder / SEEN, content.getvalue())

@@ -10,9 +10,10 @@ from jax.extend.core import Literal
 from jaxcv.training.checkpoints import to_arrays
 
 
-def uses(trace: Any, primitive: str) -> bool:
-    equations = (equation for jaxpr in _nested(trace.jaxpr) for equation in jaxpr.eqns)
-    return any(equation.primitive.name == primitive for equation in equations)
+def has_stock_convolution(program: Any) -> bool:
+    """On a CPU, the gradients of these are up to 80 times slower inside a compiled loop."""
+    equations = (equation for jaxpr in _nested(program) for equation in jaxpr.eqns)
+    return any(equation.primitive.name == "conv_general_dilated" for equation in equations)
 
 
 def digest(traces: Iterable[Any]) -> str:

@@ -1,7 +1,8 @@
 """What every recipe promises. New recipes are found here by themselves."""
 
 import dataclasses
-import functools
+import os
+import signal
 
 import jax
 import numpy as np
@@ -9,14 +10,14 @@ import pytest
 
 import jaxcv
 from jaxcv.recipes import RECIPES
-from jaxcv.training import MethodLearner, Task
+from jaxcv.training import Generator, MethodLearner, Task, checkpoints, programs
 from jaxcv.training.interrupts import Interrupted
+from jaxcv.training.job import Tracker
 from jaxcv.training.streams import gather
 from tests.samples import blobs
-from tests.training.test_loop import stopping_at
 
 DATA = blobs(27)
-QUICK = {"epochs": 2, "batch_size": 12, "validation": 0.1, "width": 0.0625, "features": "pixels:4"}
+QUICK = {"epochs": 2, "batch_size": 12, "validation": 0, "width": 0.0625, "features": "pixels:4"}
 ON_THE_LOOP = [name for name in RECIPES if "epochs" in jaxcv.recipe(name).settings()]
 
 
@@ -26,12 +27,28 @@ def quick(name, **settings):
     return recipe.with_settings(**own | settings)
 
 
+def outputs(model):
+    is_generator = isinstance(model, Generator)
+    return model.forward(model.codes(8)) if is_generator else model.predict(DATA)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def quick_compilation():
+    """These programs take four steps, so optimising them is a waste."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(programs.CPU_OPTIONS, "xla_backend_optimization_level", 0)
+        yield
+
+
 @pytest.fixture(scope="module", params=ON_THE_LOOP)
 def trained(request):
     # Fifty layers of batch norm on a few pixels would magnify bfloat16's rounding beyond any check.
     precision = {"precision": "float32"} if request.param == "resnet50" else {}
     learner = quick(request.param, learning_rate=1e-4, **precision).learner()
     assert isinstance(learner, MethodLearner)
+    if (draws := learner.method.draws) > 1:
+        learner = dataclasses.replace(learner, plan=dataclasses.replace(learner.plan, batch_size=4))
+        assert 4 * draws <= len(DATA)
     return learner, learner.fit(DATA, 0)
 
 
@@ -45,31 +62,39 @@ def test_one_device_and_four_agree(trained, four_devices):
     learner, one = trained
     four = dataclasses.replace(learner, devices=four_devices).fit(DATA, 0)
     assert len(jax.tree.leaves(four.state)[0].devices()) == 4
-    assert four.history[0]["loss"] == pytest.approx(one.history[0]["loss"], rel=2e-2)
-    np.testing.assert_allclose(four.predict(DATA), one.predict(DATA), atol=1e-2)
+    losses = [name for name in one.history[0] if name.endswith("loss")]
+    assert losses
+    for name in losses:
+        assert four.history[0][name] == pytest.approx(one.history[0][name], rel=2e-2)
+    np.testing.assert_allclose(outputs(four), outputs(one), atol=1e-2)
 
 
 def test_stopped_and_resumed_equals_uninterrupted(trained, tmp_path):
     learner, whole = trained
+    record = Tracker.record
+
+    def record_and_stop(*arguments):
+        record(*arguments)
+        os.kill(os.getpid(), signal.SIGTERM)
+
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(learner.programs, "method", stopping_at(1, learner.method))
+        patch.setattr(Tracker, "record", record_and_stop)
         with pytest.raises(Interrupted):
             learner.fit(DATA, 0, tmp_path)
+    assert 0 < int(checkpoints.latest_step(tmp_path)) < whole.history[-1]["step"]
     resumed = learner.fit(DATA, 0, tmp_path)
     np.testing.assert_equal(*(jax.device_get(jax.tree.leaves(m.state)) for m in (resumed, whole)))
     assert resumed.history == whole.history
 
 
-@pytest.mark.parametrize("platform", ["tpu", "cuda"])
-def test_the_step_lowers_for_accelerators(trained, platform):
+def test_the_step_lowers_for_accelerators(trained):
     learner, model = trained
     job = learner.job(Task(DATA, 0))
     batch = gather(job.inputs, jax.tree.map(lambda steps: steps[0], job.draw(0, 1, 1)))
-    export = functools.partial(jax.export.export, platforms=[platform])
-    text = export(learner.programs.step)(
-        model.state, np.uint32(0), np.int32(0), batch
-    ).mlir_module()
-    assert ("stablehlo.convolution" in text) == (job.streams[0].inputs.ndim == 4)
+    export = jax.export.export(learner.programs.step, platforms=["tpu", "cuda"])
+    text = export(model.state, np.uint32(0), np.int32(0), batch).mlir_module()
+    has_convolutions = any(leaf.ndim == 4 for leaf in jax.tree.leaves(model.state.variables))
+    assert ("stablehlo.convolution" in text) == has_convolutions
 
 
 @pytest.mark.filterwarnings("ignore:n_components")

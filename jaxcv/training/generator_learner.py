@@ -1,0 +1,119 @@
+"""The adapter that makes a generating `Method` a `Learner`."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxcv.data import Coordinates, Dataset, Points, Preparation
+from jaxcv.errors import UserError
+from jaxcv.metrics import frechet_distance, mode_scores
+from jaxcv.training.generator import Generator
+from jaxcv.training.job import Job
+from jaxcv.training.judges import Judge
+from jaxcv.training.learner import Task
+from jaxcv.training.method import Metrics, State
+from jaxcv.training.method_learner import MethodLearner, Trained
+from jaxcv.training.plan import Plan
+from jaxcv.training.programs import Programs
+
+CHECKS = 10
+CHECKED_SAMPLES = 2000
+SNAPSHOT_IMAGES, SNAPSHOT_POINTS = 20, 500
+
+
+@dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
+class GeneratorLearner(MethodLearner):
+    """By default it checks the samples ten times, and keeps the generator whose are best."""
+
+    judge_for: Callable[[Dataset, Preparation], Judge]
+    features: str = ""
+    """The name of the judge's features, which makes it part of the description."""
+
+    needs_classes = False
+
+    def preparation_for(self, train: Dataset) -> Preparation:
+        return Coordinates() if isinstance(train.images, Points) else self.prepare(train)
+
+    def plan_for(self, train: Dataset) -> Plan:
+        plan, primary = self.plan, "mode_error" if isinstance(train.images, Points) else "frechet"
+        keep = "best" if plan.keep == "auto" and plan.validation else plan.keep
+        return dataclasses.replace(
+            plan, checks=plan.checks or CHECKS, watch=plan.watch or primary, keep=keep
+        )
+
+    def describe(self, train: Dataset) -> dict[str, Any]:
+        scoring = f"{self.features} features of samples, after {self.preparation_for(train)}"
+        return super().describe(train) | {"scored_on": scoring}
+
+    def job(self, task: Task) -> Job:
+        assert self.method.prior is not None
+        if self.method.prior.conditional and len(np.unique(task.train.labels)) < 2:
+            raise UserError(
+                f"A conditional generator needs two classes or more, and {task.train.name} has none"
+                " to tell apart. Label the images, or use dcgan."
+            )
+        job = super().job(task)
+        if job.validation is None:
+            return job
+        if len(job.validation.labels) < 2:
+            raise UserError(f"{task.train.name} is too small to set two validation images aside.")
+        held = job.validation
+
+        @functools.cache
+        def target() -> Any:
+            return self._judge(task.train)(held.inputs)
+
+        def check(state: State) -> Metrics:
+            model = self._trained(
+                state,
+                task.train.classes,
+                self.preparation_for(task.train),
+                judge=self._judge(task.train),
+            )
+            made = model.judged(model.codes_like(held, CHECKED_SAMPLES))
+            modes = mode_scores(made.modes, target().modes, len(model.judge.modes))
+            shown = SNAPSHOT_IMAGES if held.inputs.ndim == 4 else SNAPSHOT_POINTS
+            return {
+                "frechet": frechet_distance(made.features, target().features),
+                "mode_error": modes["mode_error"],
+                "samples": model.generate(model.codes(shown)),
+            }
+
+        return dataclasses.replace(job, check=check)
+
+    def _judge(self, train: Dataset) -> Judge:
+        return self.judge_for(train, self.preparation_for(train))
+
+    def _from_data(self, train: Dataset, kept: dict[str, np.ndarray]) -> dict[str, Any]:
+        return {"judge": self._judge(train), "snapshots": kept.get("samples")}
+
+    def _from_folder(self, folder: Path) -> dict[str, Any]:
+        return {"judge": Judge.load(folder)}
+
+    def _trained(
+        self, state: State, classes: tuple[str, ...], preparation: Preparation, **fields: Any
+    ) -> "MethodGenerator":
+        return MethodGenerator.of(
+            self.programs, state, classes=classes, preparation=preparation, **fields
+        )
+
+
+@dataclasses.dataclass(eq=False, repr=False, kw_only=True)
+class MethodGenerator(Generator, Trained):
+    @classmethod
+    def of(cls, programs: Programs, state: State, **fields: Any) -> "MethodGenerator":
+        method, predict = programs.method, functools.partial(programs.predict, state)
+        assert method.prior is not None
+        encoder = method.encode and functools.partial(predict, encode=True)
+        return cls(
+            programs=programs,
+            state=state,
+            prior=method.prior,
+            forward=predict,
+            encoder=encoder,
+            **fields,
+        )
