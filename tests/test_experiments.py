@@ -1,10 +1,12 @@
 """Each experiment file, and the README's example, run at a small size."""
 
 import json
+import math
 import re
 import runpy
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import jaxcv
@@ -48,6 +50,44 @@ def test_plant_disease(tmp_path, monkeypatch):
     tables = (tmp_path / "out/paper-tables.md").read_text()
     assert len(re.findall(r"\| +1\.0000 \|$|\| +0\.\d{4} \|$", tables, re.M)) == 13 + 2
     assert re.search(r"softsign \(hidden\) +(\| +1\.0000 ){6}", tables)
+
+
+def test_gan_variants(tmp_path, capsys):
+    main("gan_variants")(models=("gan",), steps=2, out=tmp_path)
+    assert "gan: the rarest class has" in capsys.readouterr().out
+    assert (tmp_path / "samples.png").exists()
+
+
+def test_gan_activations(tmp_path):
+    main("gan_activations")(activations=("prelu",), steps=2, seeds=1, out=tmp_path)
+    assert "generator layer 1 slope" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_solver_race(tmp_path):
+    main("solver_race")(solvers=(), rates=(1e-9, 0.002), evaluations=2000, seeds=1, out=tmp_path)
+    assert jaxcv.Study(tmp_path / "rates").results["tuned"].tolist() == ["learning-rate=0.002"]
+    assert jaxcv.Study(tmp_path / "equal-time").results["kept_step"].max() <= 1000
+
+
+def test_solver_paths(tmp_path, capsys):
+    main("solver_paths")(out=tmp_path)
+    ends = dict(re.findall(r"(\w+) +ends (\S+)", capsys.readouterr().out))
+    assert float(ends["simultaneous"]) > 2**0.5 > 0.1 > float(ends["extragradient"])
+
+
+def test_the_gap_separates_a_good_generator_from_collapsed_and_untrained_ones(tmp_path):
+    main("duality_gap")(data="ring8", losses=("relativistic",), steps=4500, out=tmp_path)
+    table = pd.read_csv(tmp_path / "gaps.csv", index_col="case")
+    assert table["gap"]["trained"] < 0.25
+    assert table["critic_accuracy"]["trained"] == pytest.approx(0.5, abs=0.12)
+    assert table["gap"][["collapsed", "untrained"]].min() > 0.7
+
+
+def test_stacked_mnist(tmp_path):
+    main("stacked_mnist")(model="gan", steps=300, stacks=500, samples=200, out=tmp_path)
+    figures = json.loads((tmp_path / "gan.json").read_text())
+    assert 1 < figures["modes"] <= 200
+    assert figures["kl"] >= math.log(1000 / figures["modes"])
 
 
 def test_the_readmes_example(tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""Image classification sets from TensorFlow Datasets."""
+"""Image sets from TensorFlow Datasets."""
 
 import contextlib
 import functools
@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from jaxcv import progress
-from jaxcv.data.dataset import Dataset, Part
+from jaxcv.data.dataset import UNLABELLED, Dataset, Part
 from jaxcv.data.images import File, FileImages
 from jaxcv.errors import UserError
 
@@ -23,10 +23,19 @@ def read_tfds(name: str, *, skip_unreadable: bool) -> Dataset:
             f"'{name}' is not a file or folder here, nor 'digits', nor a TFDS data set."
         ) from None
     features = builder.info.features
-    image_key, label_key = builder.info.supervised_keys or ("image", "label")
-    kinds = {image_key: tfds.features.Image, label_key: tfds.features.ClassLabel}
-    if not all(key in features and isinstance(features[key], kind) for key, kind in kinds.items()):
-        raise UserError(f"The TFDS data set '{name}' does not have one label for each image.")
+
+    def key_of(kind: type, usual: str) -> str | None:
+        keys = [
+            key for key in (*(builder.info.supervised_keys or ()), usual) if isinstance(key, str)
+        ]
+        return next(
+            (key for key in keys if key in features and isinstance(features[key], kind)), None
+        )
+
+    image_key = key_of(tfds.features.Image, "image")
+    label_key = key_of(tfds.features.ClassLabel, "label")
+    if image_key is None:
+        raise UserError(f"The TFDS data set '{name}' does not have one image in each record.")
     if not builder.is_prepared():
         _prepare(builder, name)
 
@@ -39,9 +48,10 @@ def read_tfds(name: str, *, skip_unreadable: bool) -> Dataset:
         with progress.track(f"Reading {name} ({split})", len(source)) as advance:
             for row, record in enumerate(source):
                 # Sets whose test labels are secret mark them -1.
-                if record[label_key] >= 0:
+                if label_key is None or record[label_key] >= 0:
                     file = File(f"{split}/{row}", functools.partial(bytes, record[image_key]))
-                    found[file.name] = file, features[label_key].int2str(record[label_key]), part
+                    label = label_key and features[label_key].int2str(record[label_key])
+                    found[file.name] = file, label or UNLABELLED, part
                 advance(1)
     if not found:
         raise UserError(f"The TFDS data set '{name}' has no labelled train, val or test split.")

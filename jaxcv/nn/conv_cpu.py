@@ -10,7 +10,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxcv.nn.fence import fence
+from jaxcv.nn.fence import fence, fenced
 from jaxcv.nn.geometry import Geometry, pair
 
 CHUNK_BYTES = 4 << 20
@@ -89,12 +89,16 @@ class Products(NamedTuple):
 
     def _patch_rows(self, images: Array, geometry: Geometry) -> Array:
         """A row for each output pixel, holding the window that it sees."""
-        padded = fence(self._padded(images, geometry))
-        count, _, width, channels = padded.shape
+        padded = self._padded(images, geometry)
+        count, height, width, channels = padded.shape
         (rows, columns), (down, across) = geometry.window, geometry.strides
-        image, y, x, row = _grid(count, *geometry.output, rows)
-        starts = ((image * padded.shape[1] + y * down + row) * width + x * across) * channels
-        return self._runs(padded, starts, columns * channels).reshape(-1, rows * columns * channels)
+
+        def gather(padded: Array) -> Array:
+            image, y, x, row = _grid(count, *geometry.output, rows)
+            starts = ((image * height + y * down + row) * width + x * across) * channels
+            return self._runs(padded, starts, columns * channels)
+
+        return fenced(gather, padded).reshape(-1, rows * columns * channels)
 
     def _patch_columns(self, images: Array) -> Array:
         """The same as columns, batch innermost: XLA's fast product cannot transpose them."""
@@ -104,18 +108,31 @@ class Products(NamedTuple):
         planes = fence(padded.transpose(1, 2, 0, 3).reshape(-1, channels)).T
         (down, across), (out_height, out_width) = self.geometry.strides, self.geometry.output
         adjacent = out_width if across == 1 else 1
-        row, column, channel, y, x = _grid(
-            *self.geometry.window, channels, out_height, out_width // adjacent
-        )
-        starts = ((channel * height + y * down + row) * width + x * across + column) * count
+
+        def gather(flat: Array) -> Array:
+            row, column, channel, y, x = _grid(
+                *self.geometry.window, channels, out_height, out_width // adjacent
+            )
+            starts = ((channel * height + y * down + row) * width + x * across + column) * count
+            return self._runs(flat, starts, adjacent * count)
+
         # Flat, or XLA would keep the old layout and only relabel the axes.
-        runs = self._runs(fence(planes.reshape(-1)), starts, adjacent * count)
-        return runs.reshape(-1, out_height * out_width * count)
+        return fenced(gather, planes.reshape(-1)).reshape(-1, out_height * out_width * count)
 
     def _padded(self, images: Array, geometry: Geometry) -> Array:
         """Fused with padding, the arithmetic that makes the images would not vectorise."""
-        packed = self._pack(images)
-        return geometry.pad(fence(packed)) if any(map(any, geometry.padding)) else packed
+        packed, channels = self._pack(images), images.shape[-1]
+        if not any(map(any, geometry.padding)):
+            return packed
+        # With a row's pixels and channels as one axis, padding is as quick as a copy.
+        rows, (left, right) = geometry.padding
+        edges = [(0, 0, 0), (*rows, 0), (left * channels, right * channels, 0)]
+
+        def pad(packed: Array) -> Array:
+            padded = lax.pad(packed.reshape(*packed.shape[:2], -1), packed.dtype.type(0), edges)
+            return padded.reshape(*padded.shape[:2], -1, channels)
+
+        return fenced(pad, packed)
 
     def _runs(self, packed: Array, starts: Array, length: int) -> Array:
         """Contiguous runs of values, copied in one pass."""
@@ -124,7 +141,7 @@ class Products(NamedTuple):
         runs = lax.gather(
             packed.reshape(-1), starts[..., None], numbers, (length,), mode="promise_in_bounds"
         )
-        return fence(self._unpack(runs))
+        return self._unpack(runs)
 
     def _pack(self, values: Array) -> Array:
         """Round to bfloat16, held as integers: XLA would widen floats again to copy them."""

@@ -1,5 +1,8 @@
 """A boundary that XLA's CPU compiler does not fuse across."""
 
+from collections.abc import Callable
+
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
@@ -11,5 +14,16 @@ def fence(values: Array) -> Array:
     each index, or repeats its work, and no longer vectorises. An `optimization_barrier` is dropped
     before fusion, but a conditional whose outcome it hides is kept.
     """
+    return fenced(lambda values: values, values)
+
+
+def fenced(function: Callable[[Array], Array], values: Array) -> Array:
+    """`fence(function(fence(values)))`, without the copy that each bare fence makes."""
+    result = jax.eval_shape(function, values)
     hidden_true = lax.optimization_barrier(True)
-    return lax.cond(hidden_true, lambda values: values, jnp.zeros_like, values)
+    return lax.cond(
+        hidden_true,
+        function,
+        lambda values: jnp.zeros_like(values, result.dtype, result.shape),
+        values,
+    )

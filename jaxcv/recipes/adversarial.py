@@ -25,6 +25,7 @@ AUGMENTATIONS = {
     "light": Augment(shift=0.1, cutout=0.3),
     "strong": Augment(shift=0.125, cutout=0.5, contrast=0.5, brightness=0.25),
 }
+WATCHED = {"quality": None, "gap": "gap", "critic-gain": "critic_gain"}
 # A critic learns fewer images than this by heart, and then has nothing to teach.
 FEW_IMAGES = 5000
 GENERATED_SIZES = SizeRange(8, 128)
@@ -32,7 +33,7 @@ GENERATED_SIZES = SizeRange(8, 128)
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class GANRecipe(Recipe):
-    steps: int = 8000
+    steps: int = 5000
     """The generator's updates."""
     epochs: int | None = None
     """Train for this many passes over the data instead."""
@@ -76,8 +77,8 @@ class GANRecipe(Recipe):
     """How often in a run the samples and the duality gap are measured."""
     gap_steps: int = 40
     """How long each challenger trains, for the duality gap. 0 leaves the gap out."""
-    watch: str | None = None
-    """Keep the generator at which this was lowest, such as gap. By default, the primary score."""
+    watch: str = "quality"
+    """Keep the generator whose sample quality, gap or critic-gain was best at its check."""
     patience: int | None = None
     """Stop after this many checks with no gain in what is watched."""
     precision: Precision = "mixed"
@@ -97,6 +98,8 @@ class GANRecipe(Recipe):
         self._require(1 <= self.latent <= 4096, "latent", "from 1 to 4,096")
         self._require(self.batch_size > 1, "batch_size", "at least 2")
         self._require(self.gap_steps >= 0, "gap_steps", "0 or more")
+        needs_gap = look_up("figure to watch", self.watch, WATCHED)
+        self._require(self.gap_steps > 0 or not needs_gap, "gap_steps", "above 0 to watch the gap")
         self._require(self.size is None or 8 <= self.size <= 512, "size", "from 8 to 512")
         if self.judge != OWN_FEATURES:
             Features(self.judge)
@@ -150,7 +153,7 @@ class GANRecipe(Recipe):
             batch_size=self.batch_size,
             validation=self.validation,
             checks=self.checks,
-            watch=self.watch,
+            watch=look_up("figure to watch", self.watch, WATCHED),
             patience=self.patience,
         )
         sizes = GENERATED_SIZES if self.size is None else SizeRange(self.size, self.size)

@@ -32,17 +32,17 @@ class GAN(GANRecipe):
     """The generator's. By default 0.0007 for images, and 0.002 for points."""
     latent: int | None = None  # type: ignore[assignment]
     """The number of noise values in a code. By default 32 for images, and 2 for points."""
+    penalty: str | None = None  # type: ignore[assignment]
+    """See `jaxcv list`. By default none for images, and r1:0.01 for points."""
     norm: str = "none"
 
     def suited_to(self, dataset: Dataset) -> Self:
         return super().suited_to(dataset).complete(points=isinstance(dataset.images, Points))
 
     def complete(self, *, points: bool = False) -> Self:
-        usual = (
-            {"learning_rate": 0.002, "latent": 2}
-            if points
-            else {"learning_rate": 0.0007, "latent": 32}
-        )
+        usual = {"learning_rate": 0.0007, "latent": 32, "penalty": "none"}
+        if points:
+            usual = {"learning_rate": 0.002, "latent": 2, "penalty": "r1:0.01"}
         missing = {name: value for name, value in usual.items() if getattr(self, name) is None}
         return self.with_settings(**missing) if missing else self
 
@@ -95,7 +95,7 @@ class ACGAN(ConvRecipe):
     name = "acgan"
 
     critic_norm: str = "batch"
-    class_weight: float = 0.2
+    class_weight: float = 0.5
     """The weight of the class term in the generator's loss. More trades variety for accuracy."""
 
     def formulation(self) -> Formulation:
@@ -114,12 +114,12 @@ class InfoGAN(ConvRecipe):
     """The number of values of the categorical code."""
     factors: int = 2
     """The number of continuous codes."""
-    information: float = 0.2
+    information: float = 0.5
     """The weight of the bound on their mutual information with the image."""
-    consistency: float = 1.0
+    consistency: float = 10.0
     """How strongly a real image keeps its category when distorted. The paper has 0."""
+    steps: int = 4000
     critic_norm: str = "batch"
-    learning_rate: float = 0.002
 
     def formulation(self) -> Formulation:
         self._require(self.categories > 1, "categories", "at least 2")
@@ -144,7 +144,7 @@ class WGAN(DCGAN):
 
     name = "wgan"
 
-    steps: int = 2500
+    steps: int = 2400
     loss: str = "wasserstein"
     penalty: str = "clipping:0.05"
     solver: str = "alternating:5"
@@ -158,7 +158,7 @@ class WGANGP(ConvRecipe):
 
     name = "wgan-gp"
 
-    steps: int = 2000
+    steps: int = 1500
     loss: str = "wasserstein"
     penalty: str = "gradient"
     solver: str = "alternating:5"
@@ -211,7 +211,7 @@ class VAEGAN(ConvRecipe):
 
     name = "vae-gan"
 
-    steps: int = 4000
+    steps: int = 3000
     critic_norm: str = "batch"
     reconstruction: float = 0.01
     """The weight of the autoencoder's terms against the adversarial one."""
@@ -228,7 +228,7 @@ class LAPGAN(DCGAN):
 
     name = "lapgan"
 
-    steps: int = 5000
+    steps: int = 4000
     latent: int = 64
 
     def formulation(self) -> Formulation:
@@ -242,7 +242,7 @@ class GRAN(DCGAN):
 
     name = "gran"
 
-    steps: int = 4000
+    steps: int = 2500
     strokes: int = 3
     """The number of recurrent steps."""
 
@@ -259,7 +259,7 @@ class SAGAN(ConvRecipe):
     name = "sagan"
     spectral_generator = True
 
-    steps: int = 6000
+    steps: int = 4000
     loss: str = "hinge"
     penalty: str = "spectral"
     learning_rate: float = 0.002
@@ -277,7 +277,7 @@ class R3GAN(ConvRecipe):
 
     name = "r3gan"
 
-    steps: int = 5000
+    steps: int = 3000
     loss: str = "relativistic"
     penalty: str = "r1:0.1+r2:0.1"
     momentum: float = 0.0

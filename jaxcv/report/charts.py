@@ -167,7 +167,7 @@ def labelled_strips(strips: Mapping[str, str]) -> bytes:
         axes.set_yticks(pitch * (np.arange(len(rows)) + 0.45), labels)
         axes.set(xticks=[], frame_on=False)
         axes.tick_params(length=0)
-        chart.figure.savefig(content := io.BytesIO(), format="png", dpi=width / 4)
+        chart.figure.savefig(content := io.BytesIO(), format="png", dpi=max(width / 4, 110))
     return content.getvalue()
 
 

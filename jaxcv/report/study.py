@@ -34,7 +34,7 @@ def study_page(
         bounds = np.array([[row[metric + end] for end in ("", "_low", "_high")] for row in rows])
         runs = [[fit["metrics"][metric] for fit in each] for each in fits.values()]
         tied = [row["tied_with_best"] for row in rows]
-        plots.append(charts.intervals(list(fits), bounds, runs, tied, metric))
+        plots.append(charts.intervals(list(fits), bounds, runs, tied, TITLES.get(metric, metric)))
     method += " Blue variants cannot be told from the best. Grey dots are single runs."
     layered = {name: each for name, each in fits.items() if each[0]["layers"]}
     sections = [
@@ -194,6 +194,7 @@ def _in_order(layers: Mapping[str, Any]) -> list[str]:
 
 def _short(layer: str) -> str:
     """`ActivationSite_0/PReLU_0/slope` → `layer 1 slope`, and `Conv_0` → `conv 1`."""
+    layer = re.sub(r"^(\w+)/\1/", r"\1/", layer)
     layer = re.sub(r"ActivationSite(_\d+)(/\w+_0)?", r"layer\1", layer)
     return (
         re.sub(r"_(\d+)", lambda number: f" {int(number[1]) + 1}", layer).replace("/", " ").lower()

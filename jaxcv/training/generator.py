@@ -87,9 +87,13 @@ class Generator(Model):
         """Reconstructions, at the generator's size."""
         return self.generate(self.encode(images))
 
-    def judged(self, codes: np.ndarray) -> Judged:
-        parts = zip(*map(self.judge, self._chunks(codes)), strict=True)
-        return Judged(*map(np.concatenate, parts))
+    def judged(self, codes: np.ndarray, described: int) -> Judged:
+        """The modes of all samples, and the features of the first few, since those cost more."""
+        quick = dataclasses.replace(self.judge, features=None)
+        first = [self.judge(chunk) for chunk in self._chunks(codes[:described])]
+        rest = [quick(chunk).modes for chunk in self._chunks(codes[described:])]
+        features, modes = zip(*first, strict=True)
+        return Judged(np.concatenate(features), np.concatenate([*modes, *rest]))
 
     def codes_like(self, real: Dataset | Examples, count: int) -> np.ndarray:
         """Codes whose classes, if the generator takes any, are as frequent as in `real`."""
@@ -101,12 +105,15 @@ class Generator(Model):
         labelled = self.prior.conditional or dataset.classes == self.judge.modes
         reference, other = halves(dataset.with_classes(self.classes) if labelled else dataset)
         real_inputs, codes = other.inputs(self.preparation), self.codes_like(reference, SCORED)
-        target, count = self.judge(reference.inputs(self.preparation)), len(self.judge.modes)
-        made, real = self.judged(codes), self.judge(real_inputs)
-        rows = [
-            score_samples(each, target, count)
-            for each in (made, real, self.judge(_noise(real_inputs)))
-        ]
+        count, key = len(self.judge.modes), (self.judge.features, dataset.fingerprint(), labelled)
+        if key not in self.judge.memo:
+            shown = reference.inputs(self.preparation), real_inputs, _noise(real_inputs)
+            target, *others = map(self.judge, shown)
+            scored = [score_samples(each, target, count) for each in others]
+            self.judge.memo[key] = target, others[0], scored
+        target, real, scored = self.judge.memo[key]
+        made = self.judged(codes, len(reference))
+        rows = [score_samples(made, target, count), *map(dict, scored)]
         if self.prior.conditional:
             rows[0]["label_accuracy"] = float(np.mean(made.modes == self._categories(codes)))
             rows[1]["label_accuracy"] = float(np.mean(real.modes == other.labels))
@@ -188,8 +195,10 @@ class Generator(Model):
 
 
 def halves(dataset: Dataset) -> tuple[Dataset, Dataset]:
-    """Two shuffled parts of one size, with no group in both."""
-    first, second = hold_out(dataclasses.replace(dataset, labels=0 * dataset.labels), 0.5, seed=0)
+    """Two shuffled, stratified parts of one size, with no group in both."""
+    # A class of one image cannot be halved, so it joins another.
+    strata = np.where(np.bincount(dataset.labels)[dataset.labels] > 1, dataset.labels, 0)
+    first, second = hold_out(dataclasses.replace(dataset, labels=strata), 0.5, seed=0)
     count = min(len(first), len(second), SCORED)
     if 2 * count < LEAST_HELD_OUT:
         raise UserError(

@@ -15,7 +15,7 @@ from jaxcv.training.generator import Generator
 from jaxcv.training.job import Job
 from jaxcv.training.judges import Judge
 from jaxcv.training.learner import Task
-from jaxcv.training.method import Metrics, State
+from jaxcv.training.method import Examples, Metrics, State
 from jaxcv.training.method_learner import MethodLearner, Trained
 from jaxcv.training.plan import Plan
 from jaxcv.training.programs import Programs
@@ -74,7 +74,7 @@ class GeneratorLearner(MethodLearner):
                 self.preparation_for(task.train),
                 judge=self._judge(task.train),
             )
-            made = model.judged(model.codes_like(held, CHECKED_SAMPLES))
+            made = model.judged(model.codes_like(held, CHECKED_SAMPLES), 10 * len(held.labels))
             modes = mode_scores(made.modes, target().modes, len(model.judge.modes))
             shown = SNAPSHOT_IMAGES if held.inputs.ndim == 4 else SNAPSHOT_POINTS
             return {
@@ -117,3 +117,11 @@ class MethodGenerator(Generator, Trained):
             encoder=encoder,
             **fields,
         )
+
+    def convergence(self, dataset: Dataset, *, seed: int = 0) -> dict[str, float]:
+        """The duality gap, the critic's accuracy and both gradient norms, on held-out data."""
+        if self.prior.conditional:
+            dataset = dataset.with_classes(self.classes)
+        held = Examples(dataset.inputs(self.preparation), dataset.labels, len(self.classes))
+        figures = self.programs.monitor(self.state, seed, 0, held)
+        return {name: float(value) for name, value in figures.items()}

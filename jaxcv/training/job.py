@@ -1,7 +1,6 @@
 """One run inside the loop: its data, its position, its history and its best state."""
 
 import dataclasses
-import functools
 import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -13,7 +12,7 @@ from jaxcv.errors import DivergedError, UserError
 from jaxcv.training import checkpoints
 from jaxcv.training.checkpoints import Arrays
 from jaxcv.training.folder import json_line, write_text
-from jaxcv.training.method import Batch, Compiled, Examples, Metrics, State
+from jaxcv.training.method import Batch, Examples, Metrics, State
 from jaxcv.training.plan import Plan
 from jaxcv.training.programs import Programs
 from jaxcv.training.streams import Stream
@@ -180,10 +179,7 @@ class Tracker:
             self.best = checkpoints.to_arrays(state) if self.plan.keeps_best else {}
 
     def _validate(self, state: State, held: Examples) -> dict[str, float]:
-        programs = self.programs
-        key = programs.monitor_key(np.uint32(self.job.seed), np.int32(self.position.step))
-        compiled = Compiled(functools.partial(programs.predict, state), programs.jit)
-        found = programs.method.monitor(state, key, held, compiled)
+        found = self.programs.monitor(state, self.job.seed, self.position.step, held)
         found = {**found, **(self.job.check(state) if self.job.check else {})}
         for name, value in found.items():
             if np.ndim(value):

@@ -33,6 +33,8 @@ class Judge:
     arrays: dict[str, Any]
     features: str | None = None
     """Named features to use in place of the network's last hidden layer."""
+    memo: dict[Any, Any] = dataclasses.field(default_factory=dict, repr=False)
+    """Figures of real data, which every generator under this judge is set against."""
 
     def __call__(self, samples: np.ndarray) -> Judged:
         """For images of the generator's size in `uint8`, or for points."""

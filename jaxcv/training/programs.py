@@ -13,7 +13,7 @@ from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 from jaxcv import progress
 from jaxcv.training import traces
-from jaxcv.training.method import Batch, Method, Metrics, State
+from jaxcv.training.method import Batch, Compiled, Examples, Method, Metrics, State
 from jaxcv.training.streams import as_floats, gather
 
 AXIS = "devices"
@@ -64,7 +64,7 @@ class Programs:
         self.encode = jit(
             lambda state, inputs: method.encode and method.encode(state, as_floats(inputs))
         )
-        self.monitor_key = jit(_monitor_key)
+        self._monitor_key = jit(_monitor_key)
         self.jit = functools.cache(lambda function: jit(functools.partial(function)))
         self.advance_one = jit(self._advance_one, donate_argnums=0)
         self.advance_many = jit(self._advance_many, donate_argnums=0)
@@ -84,6 +84,11 @@ class Programs:
         size = math.ceil(size / len(self.devices)) * len(self.devices)
         state = self.place(state)
         return in_batches(lambda batch: forward(state, self.place(batch, split=True)), inputs, size)
+
+    def monitor(self, state: State, seed: int, step: int, held: Examples) -> Metrics:
+        key = self._monitor_key(np.uint32(seed), np.int32(step))
+        compiled = Compiled(functools.partial(self.predict, state), self.jit)
+        return self.method.monitor(state, key, held, compiled)
 
     def steps_per_call(self, state: State, inputs: dict[str, Any], drawn: Batch) -> int:
         """Steps run in a compiled loop, except stock convolutions: a CPU crawls at them there."""

@@ -67,3 +67,11 @@ def test_sampling_matches_scipy():
 def test_impossible_amounts_are_refused():
     with pytest.raises(jaxcv.UserError, match="shift must be between 0 and 1"):
         Augment(shift=4)
+
+
+def test_cutout_greys_one_box_anywhere():
+    grey = np.asarray(Augment(cutout=0.25)(KEY, np.ones((400, 16, 32, 1), "f")))[..., 0] == 0.5
+    rows, columns = grey.any(2), grey.any(1)
+    np.testing.assert_array_equal(grey, rows[:, :, None] & columns[:, None])
+    assert (rows.sum(1).max(), columns.sum(1).max()) == (4, 8)
+    assert grey.any(0).all()

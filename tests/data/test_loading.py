@@ -91,7 +91,32 @@ def test_unusable_layouts_name_the_cause(tmp_path, files, message):
     for seed, name in enumerate(files):
         write(tmp_path / name, picture((0, 0, 0), seed))
     with pytest.raises(UserError, match=message):
-        jaxcv.data.train_test(jaxcv.load(tmp_path))
+        jaxcv.train("lenet5", tmp_path, out=tmp_path / ".run")
+
+
+def test_images_without_labels_are_one_nameless_class(tmp_path):
+    for seed, name in enumerate(
+        ["flat/a.png", "flat/b.png", "split/train/a.png", "split/test/b.png"]
+    ):
+        write(tmp_path / name, picture((0, 0, 0), seed))
+    np.savez(tmp_path / "bare.npz", images=PIXELS)
+    write(tmp_path / "idx/train-images-idx3-ubyte", idx(PIXELS))
+    loaded = {name: jaxcv.load(tmp_path / name) for name in ("flat", "split", "bare.npz", "idx")}
+    assert {dataset.classes for dataset in loaded.values()} == {("",)}
+    assert sorted(loaded["split"].parts) == [Part.TRAIN, Part.TEST]
+    assert loaded["bare.npz"].fingerprint() == jaxcv.from_arrays(PIXELS).fingerprint()
+
+
+@pytest.mark.parametrize(
+    ("name", "spacing", "deviation"), [("grid25", 2, 0.05), ("ring8", 0.7654, 0.01)]
+)
+def test_the_mixtures(name, spacing, deviation):
+    dataset = jaxcv.load(name)
+    points = [dataset.images.coordinates[dataset.labels == k] for k in range(int(name[4:]))]
+    centres = np.array([each.mean(0) for each in points])
+    distances = np.sort(np.linalg.norm(centres[:, None] - centres, axis=-1))
+    np.testing.assert_allclose(distances[:, 1], spacing, atol=0.01)
+    np.testing.assert_allclose([each.std(0) for each in points], deviation, rtol=0.06)
 
 
 def test_idx_files_packed_or_not(tmp_path):
@@ -126,7 +151,7 @@ def test_npz_in_its_usual_forms(tmp_path, arrays):
 @pytest.mark.parametrize(
     ("arrays", "message"),
     [
-        ({"images": PIXELS}, "no train labels"),
+        ({"images": PIXELS, "x_test": PIXELS, "y_test": LABELS}, "no train labels"),
         ({"images": PIXELS, "labels": LABELS[:2]}, "6 train images but 2 labels"),
         ({"images": PIXELS - 0.5, "labels": LABELS + 0.5}, "whole numbers"),
         ({"images": PIXELS - 99.0, "labels": LABELS}, "Pixels must lie"),

@@ -56,6 +56,31 @@ def test_the_missing_extra_is_named(tfds_folder, monkeypatch):
         jaxcv.load("fashion_mnist")
 
 
-def test_a_set_without_image_labels_is_refused(tfds_folder):
-    with pytest.raises(jaxcv.UserError, match="one label for each image"):
+def test_a_set_without_labels_loads_for_gans(tfds_folder):
+    pytest.importorskip("tensorflow", exc_type=ImportError)
+    import tensorflow_datasets as tfds
+
+    pixels = np.random.default_rng(0).integers(0, 256, (4, 5, 5, 3), np.uint8)
+
+    class BareTiles(tfds.core.GeneratorBasedBuilder):
+        VERSION = tfds.core.Version("1.0.0")
+
+        def _info(self):
+            features = tfds.features.FeaturesDict({"image": tfds.features.Image()})
+            return tfds.core.DatasetInfo(builder=self, features=features)
+
+        def _split_generators(self, manager):
+            return {"train": self._generate_examples()}
+
+        def _generate_examples(self):
+            yield from enumerate({"image": image} for image in pixels)
+
+    dataset = jaxcv.load("bare_tiles")
+    assert dataset.classes == ("",)
+    images = dataset.inputs(jaxcv.data.SizeRange()(dataset))
+    assert {image.tobytes() for image in images} == {image.tobytes() for image in pixels}
+
+
+def test_a_set_without_images_is_refused(tfds_folder):
+    with pytest.raises(jaxcv.UserError, match="one image in each record"):
         jaxcv.load("iris")

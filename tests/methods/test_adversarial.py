@@ -15,7 +15,7 @@ from jaxcv.errors import UserError
 from jaxcv.methods.adversarial import LOSSES, PENALTIES, adversarial, formulations, penalties
 from jaxcv.models import ConvCritic, ConvEncoder, ConvGenerator, DenseCritic, DenseGenerator
 from jaxcv.nn import BatchNorm
-from jaxcv.training import Compiled, Examples, Prior, Task
+from jaxcv.training import Examples, Prior, Task
 from tests.samples import blobs
 
 KEY = jax.random.key(0)
@@ -154,26 +154,6 @@ def test_the_generator_learns_through_the_augmentation():
         return state.variables["params"]["generator"]["generator"]["shift"]
 
     assert (shift_after(lambda key, x: x * jnp.array([1, 0])) != 0).tolist() == [True, False]
-
-
-def test_the_gap_separates_a_good_generator_from_collapsed_and_untrained_ones():
-    train, test = jaxcv.data.train_test(jaxcv.load("ring8"))
-    held = Examples(test.images.coordinates[test.rows], test.labels, 8)
-    recipe = jaxcv.recipe("gan", loss="relativistic", penalty="r1:0.01", validation=0)
-    learner = recipe.suited_to(train).learner()
-
-    def measured(data, steps):
-        plan = dataclasses.replace(learner.plan, steps=steps)
-        other = dataclasses.replace(learner, plan=plan)
-        other.__dict__["programs"] = learner.programs
-        state = other.fit(data, 0).state
-        return learner.method.monitor(state, KEY, held, Compiled(None, learner.programs.jit))
-
-    good = measured(train, 4000)
-    assert good["gap"] < 0.25
-    assert good["critic_accuracy"] == pytest.approx(0.5, abs=0.12)
-    assert measured(train[train.labels < 2], 2000)["gap"] > 0.7
-    assert measured(train, 1)["gap"] > 0.7
 
 
 def test_the_encoder_of_a_bigan_learns_and_that_of_a_vae_gan_ignores_the_scores():

@@ -22,11 +22,12 @@ from jaxcv.methods.inspection import inspect_layers
 from jaxcv.methods.schedules import Schedule
 from jaxcv.methods.variables import Variables, averaged, decayable
 from jaxcv.nn import Precision, spectral, use_precision
+from jaxcv.nn.sharing import sharing_convolutions
 from jaxcv.nn.sites import ACTIVITY
 from jaxcv.training import Batch, Compiled, Examples, Method, Metrics, Prior
 from jaxcv.training.traces import has_stock_convolution
 
-Optimizers = optax.GradientTransformation | Sequence[optax.GradientTransformation]
+Optimizers: TypeAlias = optax.GradientTransformation | Sequence[optax.GradientTransformation]
 
 
 class GANState(struct.PyTreeNode):
@@ -105,6 +106,7 @@ def adversarial(
             shape=real.inputs.shape[1:],
         )
 
+    @sharing_convolutions
     def step(state: GANState, key: Array, batch: Batch) -> tuple[GANState, Metrics]:
         vectors = spectral.iterate(state.variables["params"], state.variables[SPECTRAL])
         variables = state.variables | {SPECTRAL: vectors}
