@@ -22,7 +22,7 @@ def main(rate: float = 0.3, steps: int = 300, out: Path = Path("runs/solver-path
     solvers = {name: make() for name, make in games.SOLVERS.items()}
     solvers |= {"consensus": games.consensus(1), "competitive": games.competitive(rate)}
 
-    figure = Figure(figsize=(10, 4.3), layout="constrained")
+    figure = Figure(figsize=(10, 4.7), layout="constrained")
     for place, (name, solver) in enumerate(solvers.items(), 1):
         theta, psi = games.play(game, solver, games.Pair(1.0, 1.0), steps)
         axes = figure.add_subplot(2, 5, place, aspect=1, xlim=(-3, 3), ylim=(-3, 3))

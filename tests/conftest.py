@@ -9,6 +9,8 @@ import pytest
 jax.config.update("jax_platforms", "cpu")
 jax.config.update("jax_num_cpu_devices", 4)
 jax.config.update("jax_default_device", jax.devices()[0])
+# Most test programs run once, so compiling is their whole cost. The loop keeps its own level.
+jax.config.update("jax_disable_most_optimizations", True)
 os.environ["NO_GCE_CHECK"] = "true"
 
 

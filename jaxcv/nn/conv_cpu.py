@@ -5,13 +5,14 @@ product gains from bfloat16. Patches are built for a few images at a time, so th
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxcv.nn.fence import fence, fenced
-from jaxcv.nn.geometry import Geometry, pair
+from jaxcv.nn.geometry import Geometry
 
 CHUNK_BYTES = 4 << 20
 
@@ -39,40 +40,59 @@ class Products(NamedTuple):
             shifted = [products[:, row : row + height, :, row] for row in range(products.shape[3])]
             return sum(shifted[1:], shifted[0])
 
-        chunks = _split(images, self._chunk_count(images, matrix.shape[1] if by_rows else 0))
-        outputs = convolve(chunks[0]) if len(chunks) == 1 else lax.map(convolve, chunks)
-        return outputs.reshape(-1, height, width, features)[: len(images)]
+        count = self._chunk_count(images, channels, matrix.shape[1] if by_rows else 0)
+        return _over_chunks(convolve, images, count)
 
     def image_gradient(self, cotangent: Array, kernel: Array) -> Array:
-        """dx[s·q + r] = Σₘ g[q − m] · w[s·m + r]ᵀ
+        """dx[s·p + k] += g[p] · w[k]ᵀ, at stride one a convolution by the flipped kernel."""
+        _, window, strides, padding = self.geometry
+        if strides != (1, 1):
+            return self._overlap_and_add(cotangent, kernel)
+        rows, columns = (
+            (span - 1 - before, span - 1 - after)
+            for span, (before, after) in zip(window, padding, strict=True)
+        )
+        geometry = Geometry(self.geometry.output, window, strides, (rows, columns))
+        return self._replace(geometry=geometry).output(cotangent, kernel[::-1, ::-1].swapaxes(2, 3))
 
-        Each phase r of the stride is a convolution of stride one, so no product is with an
-        inserted zero (the sub-pixel form of Shi et al. 2016).
+    def _overlap_and_add(self, cotangent: Array, kernel: Array) -> Array:
+        """Each window is cut into tiles of the stride's size, which add up as whole shifted maps.
+
+        So no product is with a zero that was inserted between pixels, or around them.
         """
-        image, window, strides, padding = self.geometry
-        channels, features = kernel.shape[2:]
-        taps, edges, crops = [], [], []
-        for axis, stride in enumerate(strides):
-            before = padding[axis][0]
-            first, last = before // stride, (before + image[axis] - 1) // stride
-            taps.append(math.ceil(window[axis] / stride))
-            edges.append((taps[axis] - 1 - first, last + 1 - cotangent.shape[1 + axis]))
-            crops.append(slice(before % stride, before % stride + image[axis]))
-        spare = [(0, taps[axis] * strides[axis] - window[axis]) for axis in (0, 1)]
-        phases = jnp.pad(kernel, [*spare, (0, 0), (0, 0)])
-        phases = phases.reshape(taps[0], strides[0], taps[1], strides[1], channels, features)
-        phases = phases[::-1, :, ::-1].transpose(0, 2, 5, 1, 3, 4).reshape(*taps, features, -1)
-        geometry = Geometry(self.geometry.output, pair(taps), (1, 1), (edges[0], edges[1]))
-        blocks = self._replace(geometry=geometry).output(cotangent, phases)
-        count, height, width, _ = blocks.shape
-        pixels = blocks.reshape(count, height, width, *strides, channels).swapaxes(2, 3)
-        pixels = pixels.reshape(count, height * strides[0], width * strides[1], channels)
-        return pixels[:, crops[0], crops[1]]
+        image, window, (down, across), ((top, _), (left, _)) = self.geometry
+        (height, width), (channels, features) = self.geometry.output, kernel.shape[2:]
+        rows, columns = math.ceil(window[0] / down), math.ceil(window[1] / across)
+        spare = [(0, rows * down - window[0]), (0, columns * across - window[1]), (0, 0), (0, 0)]
+        matrix = self._pack(jnp.pad(kernel, spare)).reshape(-1, features)
+        matrix = self._unpack(fenced(lambda each: each.T.ravel(), matrix)).reshape(features, -1)
+        extent = (height + rows - 1) * down, (width + columns - 1) * across
+
+        def add(tiles: Array) -> Array:
+            shifted = [
+                jnp.pad(
+                    tiles[:, :, :, y, :, x].swapaxes(2, 3),
+                    [(0, 0), (y, rows - 1 - y), (0, 0), (x, columns - 1 - x), (0, 0)],
+                )
+                for y in range(rows)
+                for x in range(columns)
+            ]
+            return sum(shifted[1:], shifted[0])
+
+        def spread(chunk: Array) -> Array:
+            inputs = self._unpack(fence(self._pack(chunk).ravel())).reshape(-1, features)
+            products = _multiply(inputs, matrix, cotangent.dtype)
+            tiles = products.reshape(len(chunk), height, width, rows, down, columns, -1)
+            crop = (-top, image[0] + top - extent[0]), (-left, image[1] + left - extent[1])
+            whole = fenced(add, tiles).reshape(len(chunk), *extent, channels)
+            return self.geometry._replace(padding=crop).pad(whole)
+
+        return _over_chunks(spread, cotangent, self._chunk_count(cotangent, 0, matrix.shape[1]))
 
     def kernel_gradient(self, images: Array, cotangent: Array) -> Array:
         """dw[k] = Σₚ x[s·p + k]ᵀ · g[p]"""
         channels, features = images.shape[-1], cotangent.shape[-1]
-        count = self._chunk_count(images, 0)
+        count = self._chunk_count(images, channels, 0)
 
         def accumulate(total: Array, chunk: tuple[Array, Array]) -> tuple[Array, None]:
             rows = self._unpack(self._pack(chunk[1]).transpose(1, 2, 0, 3)).reshape(-1, features)
@@ -152,12 +172,19 @@ class Products(NamedTuple):
     def _unpack(self, values: Array) -> Array:
         return lax.bitcast_convert_type(values, jnp.bfloat16) if self.bfloat16 else values
 
-    def _chunk_count(self, images: Array, features: int) -> int:
-        patch = math.prod(self.geometry.window) * images.shape[-1] * (2 if self.bfloat16 else 4)
+    def _chunk_count(self, images: Array, channels: int, features: int) -> int:
+        patch = math.prod(self.geometry.window) * channels * (2 if self.bfloat16 else 4)
         fitting = CHUNK_BYTES // (math.prod(self.geometry.output) * max(patch, 4 * features))
         # A power of two divides the usual batch sizes, which saves padding them.
         size = 1 << max(fitting.bit_length() - 1, 0)
         return max(1, math.ceil(len(images) / size))
+
+
+def _over_chunks(function: Callable[[Array], Array], values: Array, count: int) -> Array:
+    if count == 1:
+        return function(values)
+    results = lax.map(function, _split(values, count))
+    return results.reshape(-1, *results.shape[2:])[: len(values)]
 
 
 def _split(values: Array, count: int) -> Array:

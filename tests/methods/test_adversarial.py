@@ -80,14 +80,21 @@ def test_a_step_equals_the_textbook_one_in_pytorch():
     )
 
 
+def stateful(solver):
+    return small(BatchNorm, penalty=penalties.spectral_norm(), solver=solver)
+
+
+@pytest.fixture(scope="module")
+def idle():
+    return one_step(stateful(lambda game, point: point))[1]
+
+
 @pytest.mark.parametrize("name", [*games.SOLVERS, "three critic steps"])
-def test_statistics_and_vectors_advance_once_whatever_the_solver(name):
+def test_statistics_and_vectors_advance_once_whatever_the_solver(name, idle):
     solver = games.SOLVERS.get(name, lambda: games.alternating(3))()
     # Every minibatch is then the same, so one pass over it is what each state must have seen.
     batch = jax.tree.map(lambda each: each.repeat(solver.draws, 0), POINTS)
-    parts = {"critic_norm": BatchNorm, "penalty": penalties.spectral_norm()}
-    before, after, _ = one_step(small(solver=solver, **parts), batch)
-    _, idle, _ = one_step(small(solver=lambda game, point: point, **parts))
+    before, after, _ = one_step(stateful(solver), batch)
     for kind in ("batch_stats", "spectral"):
         chex.assert_trees_all_close(after.variables[kind], idle.variables[kind], atol=1e-6)
     layer = before.variables["params"]["critic"]["critic"]["Dense_0"]["kernel"]

@@ -69,6 +69,7 @@ def test_values_and_two_derivatives_match_lax(seed, ours, stock, monkeypatch):
 @pytest.mark.parametrize("seed", range(100, 108))
 def test_mixed_precision_only_rounds_the_operands(seed, monkeypatch):
     monkeypatch.setattr(conv_cpu, "CHUNK_BYTES", 4000 if seed % 2 else 1 << 20)
+    monkeypatch.setitem(conv.__globals__, "cpu_has_bfloat16", lambda: True)
     x, w, options = random_case(seed)
     x, w = (each.astype(jnp.bfloat16).astype(np.float32) for each in (x, w))
 
