@@ -14,8 +14,8 @@ import jaxcv
 
 def main(
     data: str = "digits",
-    activations: tuple[str, ...] = ("relu", "leaky-relu", "elu", "gelu", "tanh"),
-    steps: int = 1000,
+    activations: tuple[str, ...] = ("relu", "leaky-relu", "gelu", "tanh"),
+    steps: int = 600,
     seeds: int = 3,
     out: Path = Path("runs/gan-activations"),
 ) -> None:

@@ -17,8 +17,8 @@ import jaxcv
 
 def main(
     data: str = "digits",
-    model: str = "r3gan",
-    steps: int = 12_000,
+    model: str = "dcgan",
+    steps: int = 14_000,
     width: float = 1.0,
     stacks: int = 128_000,
     samples: int = 25_600,
@@ -31,7 +31,8 @@ def main(
     chosen = np.random.default_rng(0).integers(len(pixels), size=(stacks, 3))
     stacked = jaxcv.from_arrays(pixels[chosen].transpose(0, 2, 3, 1), name=f"stacked {train.name}")
 
-    run = jaxcv.train(model, stacked, steps=steps, width=width, out=out / model)
+    settings = {"steps": steps, "width": width, "latent": 64, "average": 0.998, "checks": 7}
+    run = jaxcv.train(model, stacked, out=out / model, **settings)
     drawn = np.asarray(run.sample(samples))
     read = [reader.predict(drawn[..., channel]).argmax(1) for channel in range(3)]
     classes = len(digits.classes)

@@ -20,11 +20,13 @@ if TYPE_CHECKING:
     from jaxcv.data import from_arrays, load
     from jaxcv.errors import UserError
     from jaxcv.methods import classifier, gan, one_cycle
+    from jaxcv.methods.sparse.knnsrc import KNNSRC
     from jaxcv.recipes import compare, load_run, recipe, train
     from jaxcv.studies import Study
     from jaxcv.training import Method, Run
 
 _HOMES = {
+    "KNNSRC": "methods.sparse.knnsrc",
     "Method": "training",
     "Run": "training",
     "Study": "studies",
@@ -40,7 +42,7 @@ _HOMES = {
     "train": "recipes",
 }
 __all__ = [
-    "Method", "Run", "Study", "UserError", "classifier", "compare", "data", "features",
+    "KNNSRC", "Method", "Run", "Study", "UserError", "classifier", "compare", "data", "features",
     "from_arrays", "games", "gan", "load", "load_run", "methods", "metrics", "models", "nn",
     "one_cycle", "recipe", "recipes", "report", "studies", "train", "training",
 ]  # fmt: skip

@@ -37,6 +37,14 @@ def loopback_only(request, monkeypatch):
     monkeypatch.setattr(socket, "getaddrinfo", guarded)
 
 
+@pytest.fixture(scope="module")
+def optimised():
+    """For the modules whose programs run for longer than they compile."""
+    jax.config.update("jax_disable_most_optimizations", False)
+    yield
+    jax.config.update("jax_disable_most_optimizations", True)
+
+
 @pytest.fixture
 def four_devices():
     with jax.default_device(None):

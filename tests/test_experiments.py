@@ -90,6 +90,14 @@ def test_stacked_mnist(tmp_path):
     assert figures["kl"] >= math.log(1000 / figures["modes"])
 
 
+def test_ssae_heads(tmp_path):
+    small = {"pretraining_steps": 5, "epochs": 1, "seeds": 1, "sizes": (100,), "rotations": (2,)}
+    main("ssae_heads")(heads=("svm",), out=tmp_path, **small)
+    study = jaxcv.Study(tmp_path / "100")
+    assert set(study.summary["variant"]) == {"svm r=2", "fast-cnn"}
+    assert study.settings["test_images"] == 359
+
+
 def test_the_readmes_example(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)

@@ -39,6 +39,7 @@ def train(
     model: str = "fast-cnn",
     seed: int = 0,
     groups: Path | None = None,
+    unlabelled: str | None = None,
     init_from: Path | None = None,
     refit: bool = False,
     skip_unreadable: bool = False,
@@ -54,6 +55,7 @@ def train(
         model: See `jaxcv list`.
         seed: Sets the first weights, the order of the data and all noise.
         groups: A CSV of files and groups. Each group stays on one side of the split.
+        unlabelled: More images, with no labels, for the models that learn from such.
         init_from: Start from this finished run's weights.
         refit: After scoring, train the model that is kept on all images.
         skip_unreadable: Leave out images that cannot be read, instead of stopping.
@@ -65,6 +67,7 @@ def train(
         out=out,
         seed=seed,
         groups=groups,
+        unlabelled=unlabelled,
         init_from=init_from,
         refit=refit,
         skip_unreadable=skip_unreadable,
@@ -167,6 +170,7 @@ def compare(
     folds: int | None = None,
     seeds: int | None = None,
     groups: Path | None = None,
+    unlabelled: str | None = None,
     skip_unreadable: bool = False,
     same_code: bool = False,
     settings: Settings,
@@ -184,6 +188,7 @@ def compare(
         folds: Cross-validate over all images, instead of testing on one held-out part.
         seeds: Runs of each variant: by default 5, or 1 with --folds.
         groups: A CSV of files and groups. Each group stays within one fold.
+        unlabelled: More images, with no labels, for the models that learn from such.
         skip_unreadable: Leave out images that cannot be read, instead of stopping.
         same_code: Vouch that the code is unchanged, to resume after an upgrade.
     """
@@ -202,6 +207,7 @@ def compare(
         tune=parse_grid(tune, models),
         baseline=baseline,
         groups=groups,
+        unlabelled=unlabelled,
         skip_unreadable=skip_unreadable,
         same_code=same_code,
         **settings,

@@ -9,6 +9,7 @@ from jaxcv.data.loading import Data, load
 from jaxcv.data.points import Coordinates, Points
 from jaxcv.data.resize import Resize, SizeRange
 from jaxcv.data.splits import folds, hold_out, train_test, train_validation
+from jaxcv.data.unlabelled import hide_labels
 
 __all__ = [
     "ArrayImages",
@@ -26,6 +27,7 @@ __all__ = [
     "find_images",
     "folds",
     "from_arrays",
+    "hide_labels",
     "hold_out",
     "load",
     "train_test",

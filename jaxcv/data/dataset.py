@@ -52,6 +52,8 @@ class Dataset:
     labels: np.ndarray
     parts: np.ndarray
     groups: np.ndarray
+    pool: tuple["Dataset", ...] = ()
+    """Further images with no labels, for the methods that can learn from them."""
 
     @classmethod
     def of(
@@ -132,4 +134,5 @@ class Dataset:
         groups = np.unique(self.groups, return_inverse=True)[1]
         columns = np.stack([self.labels, self.parts, groups]).astype("<i8")
         content = self.digests.tobytes() + columns.tobytes() + ascii(self.classes).encode()
+        content += b"".join(each.digests.tobytes() for each in self.pool)
         return hashlib.sha256(content).hexdigest()[:16]

@@ -4,18 +4,26 @@ import re
 from pathlib import Path
 
 from jaxcv.data import arrays
-from jaxcv.data.dataset import Dataset
+from jaxcv.data.dataset import UNLABELLED, Dataset
+from jaxcv.data.files import find_images
 from jaxcv.data.folders import read_folders
 from jaxcv.data.listings import read_groups, read_listing
 from jaxcv.data.points import MIXTURES, read_mixture
 from jaxcv.data.tfds import read_tfds
+from jaxcv.data.unlabelled import with_pool
 from jaxcv.errors import UserError
 
 Data = Dataset | str | Path
 TFDS_NAME = re.compile(r"[a-z][a-z0-9_]*(/[\w.-]+)?(:[\d.*]+)?")
 
 
-def load(data: Data, *, groups: str | Path | None = None, skip_unreadable: bool = False) -> Dataset:
+def load(
+    data: Data,
+    *,
+    groups: str | Path | None = None,
+    unlabelled: Data | None = None,
+    skip_unreadable: bool = False,
+) -> Dataset:
     """Open images, with their labels if they have any.
 
     Args:
@@ -23,12 +31,29 @@ def load(data: Data, *, groups: str | Path | None = None, skip_unreadable: bool 
             a CSV of files and labels, "digits", or the name of a TFDS data set. For GANs also a
             folder with no classes, and the points "ring8" and "grid25".
         groups: A CSV of files and groups. Each group stays on one side of every split.
+        unlabelled: More images, in any of the same forms, whose labels are never used.
         skip_unreadable: Leave out images that cannot be read, instead of stopping.
     """
     dataset = data if isinstance(data, Dataset) else _read(str(data), skip_unreadable)
+    if unlabelled is not None:
+        dataset = with_pool(dataset, _read_unlabelled(unlabelled, skip_unreadable))
     if groups is None:
         return dataset
     return dataset.grouped(read_groups(Path(groups).expanduser(), dataset.files))
+
+
+def _read_unlabelled(data: Data, skip_unreadable: bool) -> Dataset:
+    """A folder's layout means nothing here, so all of its images count."""
+    path = Path(str(data)).expanduser()
+    is_folder = path.is_dir() and not arrays.idx_files(path)
+    if (
+        isinstance(data, Dataset)
+        or not str(data)
+        or not (is_folder or path.suffix.lower() == ".zip")
+    ):
+        return load(data, skip_unreadable=skip_unreadable)
+    images = find_images([path], skip_unreadable=skip_unreadable)
+    return Dataset.of(path.name, images, [UNLABELLED] * len(images))
 
 
 def _read(data: str, skip_unreadable: bool) -> Dataset:

@@ -7,6 +7,7 @@ import numpy as np
 
 from jaxcv import progress
 from jaxcv.data.dataset import UNLABELLED, Dataset, Part
+from jaxcv.data.unlabelled import without_copies
 from jaxcv.errors import UserError
 
 TEST_SHARE = 0.2
@@ -24,7 +25,7 @@ def train_test(dataset: Dataset) -> tuple[Dataset, Dataset]:
         train, test = hold_out(pooled(dataset), TEST_SHARE, seed=0)
         if not len(test):
             raise UserError(f"{dataset.name} needs two distinct images or groups of some class.")
-        return train, test
+        return without_copies(train, test), test
     test, train = dataset[dataset.parts == held], dataset[dataset.parts != held]
     train = _apart_from(test, train)
     validation = train[train.parts == Part.VALIDATION]
@@ -39,7 +40,7 @@ def train_test(dataset: Dataset) -> tuple[Dataset, Dataset]:
     learnt = train.labels[train.parts == Part.TRAIN]
     if absent := [dataset.classes[label] for label in np.setdiff1d(dataset.labels, learnt)]:
         raise UserError(f"{dataset.name} has no training images of: {', '.join(absent)}.")
-    return train, test
+    return without_copies(train, test), test
 
 
 def train_validation(
@@ -87,7 +88,7 @@ def folds(dataset: Dataset, count: int, *, seed: int) -> list[tuple[Dataset, Dat
     masks = [np.isin(group_of, groups) for groups in tested]
     if not all(mask.any() for mask in masks):
         raise UserError(f"The groups of {dataset.name} do not fill {count} folds. Use fewer.")
-    return [(dataset[~mask], dataset[mask]) for mask in masks]
+    return [(without_copies(dataset[~mask], dataset[mask]), dataset[mask]) for mask in masks]
 
 
 def pooled(dataset: Dataset) -> Dataset:

@@ -26,31 +26,43 @@ class EstimatorLearner:
         return self.features
 
     def describe(self, train: Dataset) -> dict[str, Any]:
-        return {"code": hashlib.sha256(repr(_anatomy(self.estimator)).encode()).hexdigest()[:16]}
+        return {"code": estimator_digest(self.estimator)}
 
     def fit(self, train: Dataset, seed: int, folder: Path | None = None) -> Classifier:
         arrays = {"inputs": train.inputs(self.features), "labels": train.labels}
-        return self._fit(arrays, seed, train.classes)
+        return fit_estimator(self.estimator, arrays, seed, train.classes, self.features)
 
     def load(self, folder: Path, classes: tuple[str, ...], preparation: Preparation) -> Classifier:
         """An estimator could only be pickled, so a run keeps its features and fits again."""
         arrays, notes = checkpoints.restore(folder, checkpoints.FINAL)
-        return self._fit(arrays, notes["seed"], classes)
+        return fit_estimator(self.estimator, arrays, notes["seed"], classes, self.features)
 
-    def _fit(self, arrays: checkpoints.Arrays, seed: int, classes: tuple[str, ...]) -> Classifier:
-        from sklearn.base import clone
 
-        started, estimator = time.perf_counter(), clone(self.estimator)
-        unset = [
-            name
-            for name, value in estimator.get_params().items()
-            if name.endswith("random_state") and value is None
-        ]
-        estimator.set_params(**dict.fromkeys(unset, seed)).fit(arrays["inputs"], arrays["labels"])
-        seconds = {"train": time.perf_counter() - started}
-        return EstimatorModel(
-            estimator, arrays, seed, classes=classes, preparation=self.features, seconds=seconds
-        )
+def estimator_digest(estimator: Any) -> str:
+    return hashlib.sha256(repr(_anatomy(estimator)).encode()).hexdigest()[:16]
+
+
+def fit_estimator(
+    estimator: Any,
+    arrays: checkpoints.Arrays,
+    seed: int,
+    classes: tuple[str, ...],
+    preparation: Preparation,
+) -> "EstimatorModel":
+    """Fit a copy on the arrays named inputs and labels."""
+    from sklearn.base import clone
+
+    started, estimator = time.perf_counter(), clone(estimator)
+    unset = [
+        name
+        for name, value in estimator.get_params().items()
+        if name.endswith("random_state") and value is None
+    ]
+    estimator.set_params(**dict.fromkeys(unset, seed)).fit(arrays["inputs"], arrays["labels"])
+    seconds = {"train": time.perf_counter() - started}
+    return EstimatorModel(
+        estimator, arrays, seed, classes=classes, preparation=preparation, seconds=seconds
+    )
 
 
 @dataclasses.dataclass(eq=False, repr=False)
@@ -118,6 +130,7 @@ def _definition(value: Any, parts: Any) -> Any:
         "numpy",
         "scipy",
         "jax",
+        "jaxcv",
         "builtins",
         "abc",
     ):

@@ -1,5 +1,6 @@
 """Networks and pretrained weights."""
 
+from jaxcv.models.autoencoder import StackedAutoencoder
 from jaxcv.models.critics import ConvCritic, ConvEncoder, DenseCritic, Verdict
 from jaxcv.models.generators import ConvGenerator, DenseGenerator, RecurrentGenerator, Refiner
 from jaxcv.models.imagenet import VGG16, AlexNet, ResNet18, ResNet50
@@ -25,6 +26,7 @@ __all__ = [
     "Refiner",
     "ResNet18",
     "ResNet50",
+    "StackedAutoencoder",
     "Verdict",
     "pretrained",
 ]

@@ -7,7 +7,7 @@ import typing
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal, Self
 
-from jaxcv.data import Dataset
+from jaxcv.data import Dataset, Part
 from jaxcv.errors import UserError, unknown_name
 from jaxcv.training import Learner
 
@@ -65,3 +65,19 @@ class Recipe(abc.ABC):
             raise UserError(
                 f"The {setting.replace('_', ' ')} must be {rule}, not {getattr(self, setting)}."
             )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ClassifierRecipe(Recipe):
+    labels: int | None = None
+    """Keep this many labels, evenly over the classes, and hide the rest. The seed picks them."""
+
+    def suited_to(self, dataset: Dataset) -> Self:
+        """A few labels are too precious to spend on curves that decide nothing."""
+        settings = self.settings()
+        if self.labels is None or "validation" not in settings or settings.get("patience"):
+            return self
+        return self.with_settings(validation=0.0)
+
+    def label_count(self, dataset: Dataset) -> int:
+        return max(self.labels or int((dataset.parts == Part.TRAIN).sum()), 1)

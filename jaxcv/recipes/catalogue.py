@@ -12,6 +12,7 @@ from jaxcv.recipes.dense import MLP
 from jaxcv.recipes.gans import GANS
 from jaxcv.recipes.leaf import Leaf
 from jaxcv.recipes.own import EstimatorRecipe, LearnerRecipe, MethodRecipe
+from jaxcv.recipes.sparse import KNNSRC, SSAE
 from jaxcv.training import Learner, Method
 
 _KINDS: list[type[Recipe]] = [
@@ -24,6 +25,8 @@ _KINDS: list[type[Recipe]] = [
     cnns.ResNet50,
     MLP,
     Leaf,
+    SSAE,
+    KNNSRC,
     *CLASSICAL,
     *GANS,
 ]
@@ -49,7 +52,7 @@ def _wrap(model: Any) -> Recipe:
     if isinstance(model, Method):
         return MethodRecipe.of(lambda: model)
     if isinstance(model, Learner):
-        return LearnerRecipe(model=model, values={})
+        return LearnerRecipe(model=model, values={"labels": None})
     if hasattr(model, "get_params"):
         return EstimatorRecipe.of(model)
     if callable(model) and not isinstance(model, nn.Module | type):

@@ -8,11 +8,11 @@ from typing import Any
 
 from jaxcv.features import Features
 from jaxcv.methods import EstimatorLearner
-from jaxcv.recipes.base import Recipe
+from jaxcv.recipes.base import ClassifierRecipe
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class ClassicalRecipe(Recipe):
+class ClassicalRecipe(ClassifierRecipe):
     features: str = "correlogram"
     """Joined with +; see `jaxcv list`."""
 
@@ -41,7 +41,7 @@ def _unit_range() -> Any:
     return MinMaxScaler(clip=True)
 
 
-def _unit_blocks(features: str) -> Any:
+def unit_blocks(features: str) -> Any:
     """Each joined feature gets length 1. Scaling single values would blow up rare colours."""
     from sklearn.compose import make_column_transformer
     from sklearn.preprocessing import Normalizer
@@ -94,7 +94,7 @@ class RbfSvm(PenalisedRecipe):
     def steps(self) -> list[Any]:
         from sklearn.svm import SVC
 
-        return [_unit_blocks(self.features), SVC(C=self.c)]
+        return [unit_blocks(self.features), SVC(C=self.c)]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -27,6 +27,7 @@ def compare(
     baseline: str | None = None,
     same_code: bool = False,
     groups: str | Path | None = None,
+    unlabelled: Data | None = None,
     skip_unreadable: bool = False,
     **settings: Any,
 ) -> Study:
@@ -37,7 +38,7 @@ def compare(
 
     Args:
         models: Anything that `recipe` takes, a list of such, or a mapping from names to such.
-        data: Anything that `load` takes, as are `groups` and `skip_unreadable`.
+        data: Anything that `load` takes, as are `groups`, `unlabelled` and `skip_unreadable`.
         seeds: Runs of each variant; with `folds`, each seed also shuffles them anew. By default
             5, or 1 with folds.
         folds: Cross-validate over all images, instead of testing on one held-out part.
@@ -59,6 +60,9 @@ def compare(
                 f"The setting {name} can be fixed, varied or tuned, but only one of these."
             )
 
+    if "labels" in tune:
+        raise UserError("The number of labels can be fixed or varied, but not tuned.")
+
     candidates: dict[str, dict[str, Recipe]] = {}
     for model, base in recipes.items():
         base = base.with_settings(**{k: v for k, v in settings.items() if k in base.settings()})
@@ -66,9 +70,12 @@ def compare(
             name = label if label and len(recipes) == 1 else f"{model} {label}".strip()
             candidates[name] = dict(_combinations(varied, tune))
 
-    dataset = load(data, groups=groups, skip_unreadable=skip_unreadable)
+    dataset = load(data, groups=groups, unlabelled=unlabelled, skip_unreadable=skip_unreadable)
     variants = {
-        name: Variant({label: each.suited_to(dataset).learner() for label, each in options.items()})
+        name: Variant(
+            {label: each.suited_to(dataset).learner() for label, each in options.items()},
+            next(iter(options.values())).settings().get("labels"),
+        )
         for name, options in candidates.items()
     }
     return run_study(

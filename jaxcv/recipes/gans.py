@@ -212,6 +212,7 @@ class VAEGAN(ConvRecipe):
     name = "vae-gan"
 
     steps: int = 3000
+    latent: int = 16
     critic_norm: str = "batch"
     reconstruction: float = 0.01
     """The weight of the autoencoder's terms against the adversarial one."""

@@ -9,17 +9,17 @@ from typing import Any, ClassVar, Self
 import flax.linen as nn
 import optax
 
-from jaxcv.data import Dataset, Part, Preparation
+from jaxcv.data import Dataset, Preparation
 from jaxcv.errors import look_up
 from jaxcv.methods import classifier, one_cycle
 from jaxcv.nn import ACTIVATIONS, NORMS, Precision
-from jaxcv.recipes.base import Recipe
+from jaxcv.recipes.base import ClassifierRecipe
 from jaxcv.recipes.optimizers import OptimizerName, make_optimizer
 from jaxcv.training import MethodLearner, Plan
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class GradientRecipe(Recipe):
+class GradientRecipe(ClassifierRecipe):
     epochs: int | None = None
     """Passes over the data. By default, small data gets more of them."""
     batch_size: int | None = None
@@ -95,13 +95,15 @@ class GradientRecipe(Recipe):
         )
 
     def suited_to(self, dataset: Dataset) -> Self:
-        count = max(int((dataset.parts == Part.TRAIN).sum()), 1)
+        count = self.label_count(dataset)
         size = self.plan().batch_size
         while self.batch_size is None and size > 16 and count < 24 * size:
             size //= 2
         steps = math.ceil(count / size)
         epochs = min(self.default_epochs, key=lambda each: abs(each * steps - self.default_steps))
-        return self.with_settings(batch_size=size, epochs=self.epochs or epochs)
+        return (
+            super().suited_to(dataset).with_settings(batch_size=size, epochs=self.epochs or epochs)
+        )
 
     def learner(self) -> MethodLearner:
         method = classifier(

@@ -5,11 +5,11 @@ import math
 
 from jaxcv.features import Features
 from jaxcv.methods import KernelRidge
-from jaxcv.recipes.base import Recipe
+from jaxcv.recipes.base import ClassifierRecipe
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Leaf(Recipe):
+class Leaf(ClassifierRecipe):
     """For photos of leaves: colour and pretrained texture under a calibrated kernel classifier."""
 
     name = "leaf"

@@ -15,7 +15,12 @@ from jaxcv.recipes.judging import OWN_FEATURES, judge_for
 from jaxcv.training import GeneratorLearner, Learner, Method, MethodLearner, Plan
 
 PLAN_SETTINGS = dataclasses.asdict(Plan())
-METHOD_SETTINGS = {**PLAN_SETTINGS, "size": None, "features": None, "judge": OWN_FEATURES}
+METHOD_SETTINGS = PLAN_SETTINGS | {
+    "size": None,
+    "features": None,
+    "labels": None,
+    "judge": OWN_FEATURES,
+}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -67,7 +72,10 @@ class EstimatorRecipe(OwnRecipe):
 
     @classmethod
     def of(cls, estimator: Any) -> Self:
-        return cls(model=estimator, values={**estimator.get_params(), "features": "correlogram"})
+        return cls(
+            model=estimator,
+            values=estimator.get_params() | {"features": "correlogram", "labels": None},
+        )
 
     def learner(self) -> EstimatorLearner:
         from sklearn.base import clone

@@ -22,6 +22,7 @@ def train(
     refit: bool = False,
     same_code: bool = False,
     groups: str | Path | None = None,
+    unlabelled: Data | None = None,
     skip_unreadable: bool = False,
     **settings: Any,
 ) -> Run:
@@ -31,7 +32,7 @@ def train(
 
     Args:
         model: Anything that `recipe` takes, such as "fast-cnn" or `classifier(...)`.
-        data: Anything that `load` takes, as are `groups` and `skip_unreadable`.
+        data: Anything that `load` takes, as are `groups`, `unlabelled` and `skip_unreadable`.
         seed: Sets the first weights, the order of the data and all noise, but not the split.
         init_from: A finished run whose weights to start from.
         refit: After scoring, train the model that is kept on all images.
@@ -43,7 +44,7 @@ def train(
         raise UserError(f"The seed must be from 0 to 2³² − 1, not {seed}.")
     source = None if init_from is None else load_run(init_from)
     started = time.perf_counter()
-    dataset = load(data, groups=groups, skip_unreadable=skip_unreadable)
+    dataset = load(data, groups=groups, unlabelled=unlabelled, skip_unreadable=skip_unreadable)
     chosen = chosen.suited_to(dataset)
     return run(
         chosen.learner(),
@@ -51,6 +52,7 @@ def train(
         Path(out).expanduser(),
         seed=seed,
         recipe=chosen.saved(),
+        labels=chosen.settings().get("labels"),
         init_from=source,
         refit=refit,
         same_code=same_code,

@@ -61,11 +61,11 @@ def generator_sections(
         chosen = samples.values[:: max(len(samples) // NEIGHBOURS_SHOWN, 1)][:NEIGHBOURS_SHOWN]
         text = "Under each sample is the training image nearest to it in pixels. A twin is a copy."
         sections.append(
-            _over_under("Nearest training images", text, chosen, nearest(chosen, *training))
+            over_under("Nearest training images", text, chosen, nearest(chosen, *training))
         )
     if rebuilt is not None:
         text = "Under each held-out image is the sample from its code."
-        sections.append(_over_under("Reconstructions", text, real, rebuilt))
+        sections.append(over_under("Reconstructions", text, real, rebuilt))
     return sections
 
 
@@ -130,7 +130,7 @@ def nearest(samples: np.ndarray, images: np.ndarray, rows: np.ndarray) -> np.nda
     return images[rows[np.hstack(distances).argmin(1)]]
 
 
-def _over_under(title: str, text: str, upper: np.ndarray, lower: np.ndarray) -> Section:
+def over_under(title: str, text: str, upper: np.ndarray, lower: np.ndarray) -> Section:
     columns = min(len(upper), 20 if upper.shape[2] <= 48 else 10)
     starts = range(0, len(upper) - columns + 1, columns)
     pairs = [np.concatenate([upper[at : at + columns], lower[at : at + columns]]) for at in starts]

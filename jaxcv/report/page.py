@@ -29,7 +29,7 @@ class Section(NamedTuple):
     text: str = ""
     charts: Sequence[Picture] = ()
     tables: Sequence[Table] = ()
-    gallery: Sequence[Picture] = ()
+    galleries: Sequence[Sequence[Picture]] = ()
 
 
 def render(title: str, lead: str, sections: Sequence[Section]) -> str:

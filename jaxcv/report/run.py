@@ -94,7 +94,9 @@ def _mistakes(test: Dataset, probabilities: np.ndarray) -> Section:
         for index in worst
     ]
     text = f"The {len(worst)} of {len(wrong)} whose true class got the least probability."
-    return Section("Worst mistakes", text if len(wrong) else "There were none.", gallery=gallery)
+    return Section(
+        "Worst mistakes", text if len(wrong) else "There were none.", galleries=[gallery]
+    )
 
 
 def _setup(settings: Mapping[str, Any], result: Mapping[str, Any]) -> Section:

@@ -19,7 +19,7 @@ from jaxcv.studies.study import Study, cell_file
 from jaxcv.studies.tuning import Variant
 from jaxcv.training import Model, Task, interrupts
 from jaxcv.training import folder as folders
-from jaxcv.training.learner import require_suitable
+from jaxcv.training.learner import require_pool_use, require_suitable
 from jaxcv.training.programs import default_devices
 
 # One small fit cannot keep a CPU busy, but each further one needs its own memory.
@@ -49,6 +49,7 @@ def run_study(
     learners = [each for variant in variants.values() for each in variant.candidates.values()]
     for learner in learners:
         require_suitable(learner, dataset)
+    require_pool_use(learners, dataset)
     if folds is None:
         splits = [[train_test(dataset)]] * seeds
     else:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from jaxcv.data import Dataset, train_validation
+from jaxcv.data import Dataset, hide_labels, train_validation
 from jaxcv.errors import DivergedError, UserError
 from jaxcv.training import Learner, Model, Task
 from jaxcv.training.folder import read_json, write_json
@@ -20,10 +20,14 @@ class Variant:
     """A learner, or several named candidates of which each fit takes the best."""
 
     candidates: Mapping[str, Learner]
+    labels: int | None = None
+    """All other labels are hidden first, so that tuning cannot reach them either."""
 
     def describe(self, train: Dataset) -> dict[str, Any]:
+        train = hide_labels(train, self.labels, 0)
         described = {
             label: {
+                "labels": self.labels,
                 "preprocessing": learner.preparation_for(train).describe(),
                 **learner.describe(train),
             }
@@ -40,6 +44,9 @@ class Variant:
 
     def fit(self, tasks: Sequence[Task]) -> list[Model | DivergedError]:
         """Each candidate gets one fit on the same inner split. The winner gets all the data."""
+        tasks = [
+            task._replace(train=hide_labels(task.train, self.labels, task.seed)) for task in tasks
+        ]
         if len(self.candidates) == 1:
             return _fit(next(iter(self.candidates.values())), tasks)
         started = time.perf_counter()

@@ -112,7 +112,8 @@ class Task(NamedTuple):
 class Learner(Protocol):
     """Anything that makes a `Model` from images.
 
-    It is given two classes or more, unless it has an attribute `needs_classes` that is false.
+    It is given two classes or more, unless it has an attribute `needs_classes` that is false. If
+    it learns from a data set's unlabelled `pool`, it has an attribute `uses_pool` that is true.
     """
 
     def preparation_for(self, train: Dataset) -> Preparation: ...
@@ -129,6 +130,11 @@ class Learner(Protocol):
 def require_suitable(learner: Learner, dataset: Dataset) -> None:
     if getattr(learner, "needs_classes", True):
         require_classes(dataset)
+
+
+def require_pool_use(learners: Sequence[Learner], dataset: Dataset) -> None:
+    if dataset.pool and not any(getattr(each, "uses_pool", False) for each in learners):
+        raise UserError("Only ssae learns from unlabelled images. Use it, or leave them out.")
 
 
 def restore_preparation(saved: Mapping[str, Any]) -> Preparation:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from jaxcv import progress
-from jaxcv.data import Data, Dataset, Images, find_images, load, train_test
+from jaxcv.data import Data, Dataset, Images, find_images, hide_labels, load, train_test
 from jaxcv.data.outputs import output_paths
 from jaxcv.data.splits import pooled
 from jaxcv.data.spreadsheets import csv_text
@@ -21,12 +21,19 @@ from jaxcv.errors import UserError
 from jaxcv.metrics import SampleScores, Scores
 from jaxcv.report import Samples, embed, run_page
 from jaxcv.report.samples import as_picture, png
-from jaxcv.training import checkpoints, exported
+from jaxcv.training import checkpoints, exported, stages
 from jaxcv.training import folder as folders
 from jaxcv.training.generator import Generator, halves
 from jaxcv.training.generator_learner import GeneratorLearner
 from jaxcv.training.job import HISTORY
-from jaxcv.training.learner import Inputs, Learner, Model, require_suitable, restore_preparation
+from jaxcv.training.learner import (
+    Inputs,
+    Learner,
+    Model,
+    require_pool_use,
+    require_suitable,
+    restore_preparation,
+)
 from jaxcv.training.method_learner import MethodLearner, Trained
 from jaxcv.training.programs import default_devices
 
@@ -129,6 +136,7 @@ def run(
     *,
     seed: int = 0,
     recipe: Mapping[str, Any] | None = None,
+    labels: int | None = None,
     init_from: Run | None = None,
     refit: bool = False,
     same_code: bool = False,
@@ -137,7 +145,11 @@ def run(
     """Train, resume or return the run in `folder`. `recipe` is saved for rebuilding the learner."""
     started = time.perf_counter() - reading_seconds
     require_suitable(learner, dataset)
+    require_pool_use([learner], dataset)
+    if refit and labels is not None:
+        raise UserError("Refitting would use the labels that are hidden. Leave one of the two out.")
     train, test = train_test(dataset)
+    train = hide_labels(train, labels, seed)
     if isinstance(learner, GeneratorLearner):
         halves(test)
     seen_before = np.zeros(0, np.uint64)
@@ -153,6 +165,7 @@ def run(
     settings = {
         "recipe": recipe,
         "seed": seed,
+        "labels": labels,
         "refit": refit,
         "data": dataset.fingerprint(),
         "classes": dataset.classes,
@@ -194,13 +207,15 @@ def run(
             "devices": [device.device_kind for device in default_devices()],
         }
         page = run_page(test.name, settings, result, sections)
-        _keep(folder, kept, np.union1d(seen_before, used.digests), export=recipe is None)
+        seen = np.concatenate([seen_before, *(each.digests for each in (used, *used.pool))])
+        _keep(folder, kept, np.unique(seen), export=recipe is None)
         folders.write_text(folder / HISTORY, "".join(map(folders.json_line, model.history)))
         folders.write_text(folder / REPORT, page)
         # The result marks the run as finished, so it comes last.
         folders.write_json(folder / RESULT, result)
         checkpoints.drop_steps(folder)
-        shutil.rmtree(folder / "refit", ignore_errors=True)
+        for scratch in ("refit", stages.FOLDER):
+            shutil.rmtree(folder / scratch, ignore_errors=True)
     finished_run = Run(folder, lambda: learner)
     finished_run.model = kept
     return finished_run
@@ -208,8 +223,8 @@ def run(
 
 def _has_progress(folder: Path) -> bool:
     """A run that failed before its first checkpoint has nothing to lose, and may be replaced."""
-    unfinished = any(checkpoints.latest_step(place) for place in (folder, folder / "refit"))
-    return unfinished or (folder / checkpoints.FOLDER / checkpoints.FINAL).exists()
+    saved = (path.name for path in folder.glob(f"**/{checkpoints.FOLDER}/*"))
+    return any(name.isdigit() or name == checkpoints.FINAL for name in saved)
 
 
 def _keep(folder: Path, model: Model, seen: np.ndarray, *, export: bool) -> None:

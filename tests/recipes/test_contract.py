@@ -18,6 +18,7 @@ from tests.samples import blobs
 
 DATA = blobs(27)
 QUICK = {"epochs": 2, "batch_size": 12, "validation": 0, "width": 0.0625, "features": "pixels:4"}
+QUICK |= {"pretraining_steps": 6}
 ON_THE_LOOP = [name for name in RECIPES if "epochs" in jaxcv.recipe(name).settings()]
 
 
@@ -40,11 +41,21 @@ def quick_compilation():
         yield
 
 
-@pytest.fixture(scope="module", params=ON_THE_LOOP)
+def stages(name, **settings):
+    learner = quick(name, **settings).learner()
+    return getattr(learner, "stages", [learner])
+
+
+@pytest.fixture(
+    scope="module",
+    params=[(name, stage) for name in ON_THE_LOOP for stage in range(len(stages(name)))],
+    ids="{0[0]}-{0[1]}".format,
+)
 def trained(request):
+    name, stage = request.param
     # Fifty layers of batch norm on a few pixels would magnify bfloat16's rounding beyond any check.
-    precision = {"precision": "float32"} if request.param == "resnet50" else {}
-    learner = quick(request.param, learning_rate=1e-4, **precision).learner()
+    precision = {"precision": "float32"} if name == "resnet50" else {}
+    learner = stages(name, learning_rate=1e-4, **precision)[stage]
     assert isinstance(learner, MethodLearner)
     if (draws := learner.method.draws) > 1:
         learner = dataclasses.replace(learner, plan=dataclasses.replace(learner.plan, batch_size=4))
