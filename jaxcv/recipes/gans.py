@@ -139,17 +139,23 @@ class LSGAN(DCGAN):
 
 
 @recipe
-class WGAN(DCGAN):
+class WGAN(ConvRecipe):
     """The Wasserstein distance, from a critic with clipped weights (Arjovsky et al. 2017)."""
 
     name = "wgan"
 
-    steps: int = 2400
+    steps: int = 4500
+    latent: int = 16
+    critic_norm: str = "layer"
     loss: str = "wasserstein"
     penalty: str = "clipping:0.05"
-    solver: str = "alternating:5"
+    solver: str = "alternating:2"
     optimizer: str = "rmsprop"  # type: ignore[assignment]
     critic_rate: float = 0.3
+
+    def critic(self, **fields: Any) -> ConvCritic:
+        """Clipped weights can say little each, so this critic has more of them."""
+        return super().critic(hidden=(256,), **fields)
 
 
 @recipe
@@ -173,7 +179,7 @@ class McGAN(WGAN):
     loss: str = "moment-matching"
 
     def critic(self, **fields: Any) -> ConvCritic:
-        return super().critic(outputs=32)
+        return super().critic(outputs=32, **fields)
 
 
 @recipe
@@ -212,7 +218,7 @@ class VAEGAN(ConvRecipe):
     name = "vae-gan"
 
     steps: int = 3000
-    latent: int = 16
+    latent: int = 12
     critic_norm: str = "batch"
     reconstruction: float = 0.01
     """The weight of the autoencoder's terms against the adversarial one."""
@@ -224,13 +230,13 @@ class VAEGAN(ConvRecipe):
 
 
 @recipe
-class LAPGAN(DCGAN):
+class LAPGAN(ConvRecipe):
     """One GAN for each scale of a Laplacian pyramid (Denton et al. 2015)."""
 
     name = "lapgan"
 
-    steps: int = 4000
-    latent: int = 64
+    steps: int = 6000
+    latent: int = 24
 
     def formulation(self) -> Formulation:
         refiner = Refiner(**self.layers(self.norm))

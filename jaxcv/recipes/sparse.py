@@ -68,7 +68,7 @@ class SSAE(SparseCoding):
     """The units of each layer, joined with +."""
     target: float = 0.05
     """ρ, the mean activation that pretraining pulls each unit to."""
-    sparsity: float = 3.0
+    sparsity: float = 0.6
     """β, the weight of that pull."""
     pretraining_steps: int = 2000
     """For each layer."""
@@ -78,7 +78,7 @@ class SSAE(SparseCoding):
     """Examples in each step, over all devices."""
     learning_rate: float = 0.005
     """The peak of each stage's one-cycle schedule."""
-    weight_decay: float = 0.0001
+    weight_decay: float = 0.00001
     """α, in pretraining."""
     augment: str = "affine"
     """In fine-tuning: none, light, affine, or photo (which also mirrors, crops and relights)."""

@@ -140,8 +140,9 @@ def over_under(title: str, text: str, upper: np.ndarray, lower: np.ndarray) -> S
 def _scores(scores: SampleScores) -> Section:
     tables, shares = [sample_table(scores)], scores.mode_shares
     if len(shares["mode"]) <= MOST_MODES_IN_A_TABLE:
-        rows = [[name, *(f"{share:.1%}" for share in shares[name])] for name in ("samples", "real")]
-        tables.append(Table(["share of mode", *shares["mode"]], rows))
+        columns = zip(shares["mode"], shares["samples"], shares["real"], strict=True)
+        rows = [[mode, f"{made:.1%}", f"{real:.1%}"] for mode, made, real in columns]
+        tables.append(Table(["mode", "share of samples", "of real examples"], rows))
     text = (
         f"Each row is scored against {scores['examples']:,} held-out examples, as judged by"
         f" {scores.judge}. The real row is as many other held-out ones, and shows the best to be"

@@ -76,7 +76,7 @@ class Samples:
         zoom = (
             1
             if self.values.ndim == 2
-            else max(min(56 // self.values.shape[2], 900 // grid.width), 1)
+            else max(min(64 // self.values.shape[2], 900 // grid.width), 1)
         )
         return Picture(data_uri("image/png", png(grid)), [description], zoom * grid.width)
 

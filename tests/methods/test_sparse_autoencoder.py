@@ -5,6 +5,7 @@ import jax
 import numpy as np
 import optax
 import pytest
+from flax.traverse_util import unflatten_dict
 from scipy import special, stats
 
 import jaxcv
@@ -17,7 +18,7 @@ from tests.samples import blobs
 
 pytestmark = pytest.mark.usefixtures("optimised")
 
-QUICK = {"hidden": "48+24", "pretraining_steps": 600, "epochs": 60, "augment": "none"}
+QUICK = {"hidden": "48+24", "pretraining_steps": 1000, "epochs": 60, "augment": "none"}
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +52,13 @@ def test_it_classifies_digits_from_codes_near_their_target(run):
     assert run.metrics["accuracy"] > 0.95
     for layer in (1, 2):
         assert run.result["details"][f"mean_activation_{layer}"] == pytest.approx(0.05, abs=0.015)
+
+
+def test_pretrained_codes_rebuild_images_far_better_than_their_mean(run, digits):
+    images = digits.images.pixels[:200] / np.float32(255)
+    variables = unflatten_dict(run.model.pretrained, sep="/")["variables"]
+    rebuilt = run.model.network.apply(variables, images, method="rebuild")
+    assert np.square(rebuilt - images).mean() < 0.6 * images.var(0).mean()
 
 
 def test_a_saved_run_predicts_the_same_and_keeps_no_stages(run, digits):

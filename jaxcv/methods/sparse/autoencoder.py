@@ -29,8 +29,8 @@ def sparse_autoencoder(
     optimizer: optax.GradientTransformation,
     *,
     target: float = 0.05,
-    sparsity: float = 3.0,
-    decay: float = 1e-4,
+    sparsity: float = 0.6,
+    decay: float = 1e-5,
     schedule: Schedule | None = None,
 ) -> Method:
     """Minimise ‖x̂ − x‖²/2m + α(‖W‖² + ‖W′‖²)/2 + βΣⱼ KL(ρ ‖ ρ̂ⱼ) for layer `depth`, from 1.
@@ -42,10 +42,12 @@ def sparse_autoencoder(
     trained = f"encoder{depth}", f"decoder{depth}"
 
     def init(key: Array, batch: Batch, steps: Array | int) -> AutoencoderState:
-        variables = dict(model.init(key, batch["labelled"].inputs, depth, method="rebuild"))
-        # Units start at their target. Otherwise the first steps spend the weights on getting there.
-        encoder = variables["params"][trained[0]]
-        encoder["bias"] += jax.scipy.special.logit(target)
+        images = batch["labelled"].inputs
+        variables = dict(model.init(key, images, depth, method="rebuild"))
+        # Outputs start at their means. Otherwise the weights are spent on that, and codes go flat.
+        usual = jnp.clip(images.mean(0).ravel(), 0.01, 0.99) if depth == 1 else target
+        for name, mean in zip(trained, (target, usual), strict=True):
+            variables["params"][name]["bias"] += jax.scipy.special.logit(mean)
         state = optimizer.init({name: variables["params"][name] for name in trained})
         return AutoencoderState(variables, state, jnp.int32(0), jnp.asarray(steps, jnp.int32))
 
