@@ -15,6 +15,8 @@ from jaxcv.training.judges import DEVIATIONS, Judge
 OWN_FEATURES = "classifier"
 CLUSTERS = 10
 MOST_REMEMBERED = 32
+# The centre of a class that has no training points.
+OUT_OF_REACH = 1e30
 
 _remembered: dict[tuple[str, Preparation], Judge] = {}
 _one_at_a_time = threading.Lock()
@@ -37,9 +39,9 @@ def judge_for(train: Dataset, preparation: Preparation, features: str = OWN_FEAT
 
 def _mixture(train: Dataset, preparation: Preparation) -> Judge:
     points = train.inputs(preparation).astype(float)
-    centres = np.array(
-        [points[train.labels == label].mean(0) for label in range(len(train.classes))]
-    )
+    centres = np.full((len(train.classes), points.shape[1]), OUT_OF_REACH)
+    for label in np.unique(train.labels):
+        centres[label] = points[train.labels == label].mean(0)
     deviation = np.atleast_1d((points - centres[train.labels]).std())
     name = f"the nearest centre within {DEVIATIONS} deviations"
     return Judge(name, train.classes, {"centres": centres, "deviation": deviation})

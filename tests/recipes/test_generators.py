@@ -14,6 +14,7 @@ import jaxcv
 from jaxcv.cli import main
 from jaxcv.games import X, Y
 from jaxcv.recipes import GANS
+from jaxcv.recipes.judging import judge_for
 from jaxcv.training import Examples, Prior
 from tests.samples import COLOURS, blobs, class_folders, picture, write
 
@@ -158,6 +159,13 @@ def test_a_run_stops_on_the_gap_and_keeps_its_lowest(tmp_path):
     gaps = [row["val_gap"] for row in run.history]
     assert len(gaps) == np.argmin(gaps) + 3 < 40
     assert run.result["details"]["kept_step"] == run.history[np.argmin(gaps)]["step"]
+
+
+def test_a_class_with_no_training_points_spoils_no_other_mode():
+    ring = jaxcv.load("ring8")
+    judge = judge_for(ring[ring.labels > 0], jaxcv.data.Coordinates())
+    modes = judge(ring.images.coordinates[:800]).modes
+    assert np.mean(modes == np.where(ring.labels[:800], ring.labels[:800], -1)) > 0.97
 
 
 def test_own_networks_sample_from_the_command_line(tmp_path):

@@ -8,7 +8,6 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jax.experimental.shard_alike import shard_alike
 
 from jaxcv.errors import UserError
 from jaxcv.games import Pair
@@ -69,8 +68,8 @@ class Rules:
     ) -> tuple[Play, Networks]:
         keys = functools.partial(jax.random.fold_in, key)
         codes = self.formulation.prior.draw_for(keys(CODES), real.labels, real.class_count)
-        # Otherwise every device would generate the whole batch.
-        codes = shard_alike(codes, jnp.broadcast_to(real.labels[:, None], codes.shape))[0]
+        # Always true. It lends the codes the labels' sharding, so each device makes only its share.
+        codes = jnp.where(real.labels[:, None] < real.class_count, codes, 0)
         nets = Networks(effective(variables), real.inputs.shape[1:], keys(PLAY), record=record)
         if self.augment is not None:
             nets.augment = functools.partial(self.augment, keys(AUGMENT))
