@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Mapping
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Value = TypeVar("Value")
 
@@ -29,6 +29,11 @@ def look_up(kind: str, name: str, table: Mapping[str, Value]) -> Value:
     if key not in table:
         raise unknown_name(kind, name, table)
     return table[key]
+
+
+def chosen(kind: str, value: Any, table: Mapping[str, Any]) -> Any:
+    """What a name stands for in `table`, or the user's own object as it is."""
+    return look_up(kind, value, table) if isinstance(value, str) else value
 
 
 def bullet_list(items: Iterable[object]) -> str:

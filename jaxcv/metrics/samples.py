@@ -19,9 +19,6 @@ class Judged(NamedTuple):
     modes: np.ndarray
     """The mode that each belongs to, or `NO_MODE`."""
 
-    def first(self, count: int) -> "Judged":
-        return Judged(self.features[:count], self.modes[:count])
-
 
 @dataclasses.dataclass(frozen=True)
 class SampleScores:
@@ -48,7 +45,7 @@ class SampleScores:
 
 def score_samples(samples: Judged, real: Judged, mode_count: int) -> dict[str, float]:
     """Distances depend on the number of samples, so they take as many as there are real ones."""
-    made, true = samples.first(len(real.modes)).features, real.features
+    made, true = samples.features[: len(real.modes)], real.features
     precision, recall = precision_recall(made, true)
     return {
         "frechet": frechet_distance(made, true),

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal, Self
 import optax
 
 from jaxcv.data import Augment, Dataset, Part, Points, SizeRange
-from jaxcv.errors import UserError, look_up
+from jaxcv.errors import UserError, chosen, look_up
 from jaxcv.features import Features
 from jaxcv.games import SOLVERS
 from jaxcv.methods.adversarial import LOSSES, PENALTIES, Formulation, adversarial
@@ -114,9 +114,9 @@ class GANRecipe(Recipe):
 
     def layers(self, norm: Any) -> dict[str, Any]:
         """In Python, any named part may also be the user's own object."""
-        layers = {"width": self.width, "norm": _chosen("norm", norm, NORMS)}
+        layers = {"width": self.width, "norm": chosen("norm", norm, NORMS)}
         if self.activation is not None:
-            layers["activation"] = _chosen("activation", self.activation, ACTIVATIONS)
+            layers["activation"] = chosen("activation", self.activation, ACTIVATIONS)
         return layers
 
     def suited_to(self, dataset: Dataset) -> Self:
@@ -143,7 +143,7 @@ class GANRecipe(Recipe):
             solver=_made("solver", self.solver, SOLVERS),
             schedule=hold_and_decay(),
             average=self.average,
-            augment=_chosen("augmentation", self.augment, AUGMENTATIONS | {"auto": None}),
+            augment=chosen("augmentation", self.augment, AUGMENTATIONS | {"auto": None}),
             spectral_generator=self.spectral_generator,
             gap_steps=self.gap_steps,
             precision=self.precision,
@@ -164,10 +164,6 @@ class GANRecipe(Recipe):
         if self.optimizer == "adam":
             return optax.adam(rate, self.momentum, 0.99)
         return optax.sgd(rate) if self.optimizer == "sgd" else optax.rmsprop(rate, eps=1e-16)
-
-
-def _chosen(kind: str, value: Any, table: Mapping[str, Any]) -> Any:
-    return look_up(kind, value, table) if isinstance(value, str) else value
 
 
 def _made(kind: str, value: Any, makers: Mapping[str, Callable[..., Any]]) -> Any:

@@ -9,7 +9,7 @@ from flax.traverse_util import flatten_dict
 
 from jaxcv import models
 from jaxcv.data import Augment, Dataset, SizeRange
-from jaxcv.errors import look_up
+from jaxcv.errors import chosen
 from jaxcv.recipes.gradient import GradientRecipe
 from jaxcv.recipes.optimizers import OptimizerName
 from jaxcv.training import MethodLearner
@@ -46,11 +46,9 @@ class CNNRecipe(GradientRecipe):
         return self.sizes if self.size is None else SizeRange(self.size, self.size)
 
     def objective(self) -> dict[str, Any]:
-        if not isinstance(self.augment, str):
-            return {"augment": self.augment}
         automatic = AUGMENTATIONS["light" if self.plan().epochs >= EPOCHS_TO_AUGMENT else "none"]
         return {
-            "augment": look_up("augmentation", self.augment, AUGMENTATIONS | {"auto": automatic})
+            "augment": chosen("augmentation", self.augment, AUGMENTATIONS | {"auto": automatic})
         }
 
 

@@ -10,7 +10,7 @@ import flax.linen as nn
 import optax
 
 from jaxcv.data import Dataset, Preparation
-from jaxcv.errors import look_up
+from jaxcv.errors import chosen
 from jaxcv.methods import classifier, one_cycle
 from jaxcv.nn import ACTIVATIONS, NORMS, Precision
 from jaxcv.recipes.base import ClassifierRecipe
@@ -77,14 +77,11 @@ class GradientRecipe(ClassifierRecipe):
 
     def layers(self) -> dict[str, Any]:
         """In Python, the activation and the norm may also be the user's own objects."""
-        chosen: dict[str, Any] = {
-            "activation": (self.activation, ACTIVATIONS),
-            "norm": (self.norm, NORMS),
-        }
         return {
-            kind: look_up(kind, value, table) if isinstance(value, str) else value
-            for kind, (value, table) in chosen.items()
-        } | {"dropout": self.dropout}
+            "activation": chosen("activation", self.activation, ACTIVATIONS),
+            "norm": chosen("norm", self.norm, NORMS),
+            "dropout": self.dropout,
+        }
 
     def plan(self) -> Plan:
         return Plan(

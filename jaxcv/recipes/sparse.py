@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 import optax
 
 from jaxcv.data import Augment, Dataset, SizeRange
-from jaxcv.errors import look_up
+from jaxcv.errors import chosen
 from jaxcv.methods import classifier, one_cycle
 from jaxcv.methods.sparse import StackedLearner, sparse_autoencoder
 from jaxcv.methods.sparse.knnrcd import Kernel
@@ -131,14 +131,11 @@ class SSAE(SparseCoding):
         )
         if self.epochs == 0:
             return network, layers, None
-        augment = self.augment
         method = classifier(
             network,
             make_optimizer("adam", self.learning_rate, 0.01),
             schedule=one_cycle(),
-            augment=look_up("augmentation", augment, AUGMENTATIONS)
-            if isinstance(augment, str)
-            else augment,
+            augment=chosen("augmentation", self.augment, AUGMENTATIONS),
             label_smoothing=0.1,
         )
         epochs = 25 if self.epochs is None else self.epochs
