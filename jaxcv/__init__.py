@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     )
     from jaxcv.data import from_arrays, load
     from jaxcv.errors import UserError
-    from jaxcv.methods import classifier, gan, one_cycle
+    from jaxcv.methods import classifier, gan, one_cycle, semi_supervised_gan
     from jaxcv.methods.sparse.knnsrc import KNNSRC
     from jaxcv.recipes import compare, load_run, recipe, train
     from jaxcv.studies import Study
@@ -39,12 +39,14 @@ _HOMES = {
     "load_run": "recipes",
     "one_cycle": "methods",
     "recipe": "recipes",
+    "semi_supervised_gan": "methods",
     "train": "recipes",
 }
 __all__ = [
     "KNNSRC", "Method", "Run", "Study", "UserError", "classifier", "compare", "data", "features",
     "from_arrays", "games", "gan", "load", "load_run", "methods", "metrics", "models", "nn",
-    "one_cycle", "recipe", "recipes", "report", "studies", "train", "training",
+    "one_cycle", "recipe", "recipes", "report", "semi_supervised_gan", "studies", "train",
+    "training",
 ]  # fmt: skip
 
 

@@ -36,6 +36,8 @@ class Augment:
     """Add up to ± brightness, where white is 1."""
     cutout: float = 0.0
     """Paint a box grey, anywhere, whose sides are this share of the image's."""
+    erase: float = 0.0
+    """The same in the image's mean colour, so that the box hides without standing out."""
 
     def __post_init__(self) -> None:
         limits = {"rotation": 180, "shear": 80, "crop": 0.95, "zoom": 10}
@@ -58,15 +60,12 @@ class Augment:
             mean = images.mean((1, 2, 3), keepdims=True)
             images = mean + (images - mean) * (1 + self.contrast * draws[1, ..., None])
             images = jnp.clip(images + self.brightness * draws[2, ..., None], 0, 1)
-        return self._cut_out(jax.random.fold_in(key, 1), images) if self.cutout else images
-
-    def _cut_out(self, key: Array, images: Array) -> Array:
-        centres = jax.random.uniform(key, (2, len(images), 1))
-        rows, columns = (
-            jnp.abs((jnp.arange(side) + 0.5) / side - centre) < self.cutout / 2
-            for side, centre in zip(images.shape[1:3], centres, strict=True)
-        )
-        return jnp.where((rows[:, :, None] & columns[:, None])[..., None], 0.5, images)
+        if self.cutout:
+            images = _paint_box(jax.random.fold_in(key, 1), images, self.cutout, 0.5)
+        if self.erase:
+            colours = images.mean((1, 2), keepdims=True)
+            images = _paint_box(jax.random.fold_in(key, 2), images, self.erase, colours)
+        return images
 
     def _sources(self, draws: Array, height: int, width: int) -> tuple[Array, Array]:
         """For each output pixel, the row and column that it is read from."""
@@ -81,6 +80,15 @@ class Augment:
         centre_x = (width - 1) / 2 + width * (self.shift * shift_x + removed / 2 * place_x)
         cos, sin = jnp.cos(angle), jnp.sin(angle)
         return centre_y + cos * y + sin * x, centre_x + cos * x - sin * y
+
+
+def _paint_box(key: Array, images: Array, share: float, colour: Array | float) -> Array:
+    centres = jax.random.uniform(key, (2, len(images), 1))
+    rows, columns = (
+        jnp.abs((jnp.arange(side) + 0.5) / side - centre) < share / 2
+        for side, centre in zip(images.shape[1:3], centres, strict=True)
+    )
+    return jnp.where((rows[:, :, None] & columns[:, None])[..., None], colour, images)
 
 
 def _sample(images: Array, rows: Array, columns: Array) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxcv import progress
 from jaxcv.data.dataset import UNLABELLED, Dataset
-from jaxcv.data.images import Preparation, row_digests
+from jaxcv.data.images import ArrayImages, Preparation, row_digests
 from jaxcv.data.resize import Resize
 from jaxcv.errors import UserError
 
@@ -58,6 +58,15 @@ def without_copies(train: Dataset, test: Dataset) -> Dataset:
     if left_out := sum(map(len, train.pool)) - sum(map(len, pool)):
         progress.note(f"Left out {left_out:,} unlabelled images that are copies of test images.")
     return dataclasses.replace(train, pool=tuple(each for each in pool if len(each)))
+
+
+def with_inferred_labels(train: Dataset, inferred: np.ndarray, preparation: Preparation) -> Dataset:
+    """The labelled images and then the pool's, prepared, with `inferred` as the pool's labels."""
+    inputs, rows = all_inputs(train, preparation)
+    names = [name for each in (train, *train.pool) for name in each.files]
+    labels = [train.classes[label] for label in (*train.labels, *inferred)]
+    joined = Dataset.of(train.name, ArrayImages(inputs[rows], names), labels)
+    return joined.with_classes(train.classes)
 
 
 def all_inputs(train: Dataset, preparation: Preparation) -> tuple[np.ndarray, np.ndarray]:

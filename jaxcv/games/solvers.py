@@ -26,8 +26,11 @@ def simultaneous() -> Solver:
     return Solver(lambda game, point: game.descend(point, game.field(point.params)))
 
 
-def alternating(critic_steps: int = 1) -> Solver:
-    """y descends on each of several minibatches, then x at the new y (Goodfellow et al. 2014)."""
+def alternating(critic_steps: int = 1, *, fresh: bool = False) -> Solver:
+    """y descends on each of several minibatches, then x at the new y (Goodfellow et al. 2014).
+
+    x takes the first minibatch again, which saves a forward pass, or with `fresh` one of its own.
+    """
     _require_count("critic steps", critic_steps)
 
     def step(game: Game, point: Point) -> Point:
@@ -35,9 +38,9 @@ def alternating(critic_steps: int = 1) -> Solver:
         point = game.repeat(
             lambda at, draw: game.respond(at, Y, draw), point, range(1, critic_steps)
         )
-        return game.respond(point, X)
+        return game.respond(point, X, critic_steps if fresh else 0)
 
-    return Solver(step, draws=critic_steps, cost=critic_steps + 1)
+    return Solver(step, draws=critic_steps + fresh, cost=critic_steps + 1)
 
 
 def extragradient() -> Solver:

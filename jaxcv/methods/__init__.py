@@ -1,6 +1,6 @@
 """The objectives: factories that each return a `Method`, or a learner that needs no loop."""
 
-from jaxcv.methods.adversarial import gan
+from jaxcv.methods.adversarial import gan, semi_supervised_gan
 from jaxcv.methods.classification import ClassifierState, classifier
 from jaxcv.methods.estimators import EstimatorLearner
 from jaxcv.methods.kernel_ridge import KernelRidge
@@ -16,5 +16,6 @@ __all__ = [
     "gan",
     "hold_and_decay",
     "one_cycle",
+    "semi_supervised_gan",
     "squared_error",
 ]

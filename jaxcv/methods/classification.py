@@ -13,7 +13,7 @@ from jax import Array
 from jaxcv.errors import UserError
 from jaxcv.methods.inspection import inspect_layers
 from jaxcv.methods.losses import Loss, cross_entropy
-from jaxcv.methods.schedules import Schedule
+from jaxcv.methods.schedules import Schedule, progress
 from jaxcv.methods.variables import SCRATCH, Variables, averaged, decayable, random_streams
 from jaxcv.metrics import log_loss
 from jaxcv.nn import Precision, use_precision
@@ -105,7 +105,7 @@ def classifier(
         grads, (updated, metrics) = gradients(state.variables, key, examples)
         updates, optimizer_state = optimizer.update(grads, state.optimizer, decayable(params))
         if schedule is not None:
-            updates = optax.tree.scale(schedule((state.step + 0.5) / state.steps), updates)
+            updates = optax.tree.scale(schedule(progress(state)), updates)
         variables = {**state.variables, **updated, "params": optax.apply_updates(params, updates)}
         state = state._replace(variables=variables, optimizer=optimizer_state)
         if average:
@@ -124,15 +124,16 @@ def classifier(
     def predict(state: ClassifierState, inputs: Array) -> Array:
         return jax.nn.softmax(infer(state, inputs))
 
-    def monitor(state: ClassifierState, key: Array, held: Examples, compiled: Compiled) -> Metrics:
-        probabilities = compiled.predict(held.inputs)
-        accuracy = np.mean(probabilities.argmax(-1) == held.labels)
-        return {"loss": log_loss(held.labels, probabilities), "accuracy": accuracy}
-
     def inspect(state: ClassifierState, key: Array, batch: Batch) -> Metrics:
         examples = batch["labelled"]
         _, recorded = infer(state._replace(average=None), examples.inputs, mutable=[ACTIVITY])
         grads, _ = gradients(state.variables, key, examples)
         return inspect_layers(state.variables["params"], grads, recorded.get(ACTIVITY, {}))
 
-    return Method(init, step, predict, monitor, inspect)
+    return Method(init, step, predict, monitor_classifier, inspect)
+
+
+def monitor_classifier(state: Any, key: Array, held: Examples, compiled: Compiled) -> Metrics:
+    probabilities = compiled.predict(held.inputs)
+    accuracy = np.mean(probabilities.argmax(-1) == held.labels)
+    return {"loss": log_loss(held.labels, probabilities), "accuracy": accuracy}

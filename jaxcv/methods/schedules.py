@@ -9,6 +9,11 @@ from jax import Array
 Schedule = Callable[[Array], Any]
 
 
+def progress(state: Any) -> Array:
+    """At the middle of the step that a state is about to take."""
+    return (state.step + 0.5) / state.steps
+
+
 def one_cycle(warm_up: float = 0.15) -> Schedule:
     """min(t / w, (1 − t) / (1 − w)): up and down in straight lines (Smith 2018)."""
     return lambda progress: jnp.minimum(progress / warm_up, (1 - progress) / (1 - warm_up))

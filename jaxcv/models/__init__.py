@@ -6,6 +6,7 @@ from jaxcv.models.generators import ConvGenerator, DenseGenerator, RecurrentGene
 from jaxcv.models.imagenet import VGG16, AlexNet, ResNet18, ResNet50
 from jaxcv.models.network import Network
 from jaxcv.models.pretrained import PRETRAINED, pretrained
+from jaxcv.models.semi_supervised import ConvClassCritic, DenseClassCritic, SoftplusGenerator
 from jaxcv.models.small import MLP, DigitCNN, FastCNN, LeNet5
 
 __all__ = [
@@ -13,9 +14,11 @@ __all__ = [
     "PRETRAINED",
     "VGG16",
     "AlexNet",
+    "ConvClassCritic",
     "ConvCritic",
     "ConvEncoder",
     "ConvGenerator",
+    "DenseClassCritic",
     "DenseCritic",
     "DenseGenerator",
     "DigitCNN",
@@ -26,6 +29,7 @@ __all__ = [
     "Refiner",
     "ResNet18",
     "ResNet50",
+    "SoftplusGenerator",
     "StackedAutoencoder",
     "Verdict",
     "pretrained",

@@ -2,7 +2,7 @@
 
 from jaxcv.nn.activations import ACTIVATIONS, Activation, NoisyReLU, PReLU
 from jaxcv.nn.conv import conv, conv_transpose
-from jaxcv.nn.layers import Conv, ConvTranspose, Dropout
+from jaxcv.nn.layers import Conv, ConvTranspose, Dropout, GaussianNoise, NormalisedDense
 from jaxcv.nn.normalisation import NORMS, BatchNorm, Norm, Standardise, normalise
 from jaxcv.nn.pooling import avg_pool, max_pool
 from jaxcv.nn.precision import Precision, use_precision
@@ -16,8 +16,10 @@ __all__ = [
     "Conv",
     "ConvTranspose",
     "Dropout",
+    "GaussianNoise",
     "NoisyReLU",
     "Norm",
+    "NormalisedDense",
     "PReLU",
     "Precision",
     "Standardise",

@@ -7,7 +7,7 @@ from jax.nn.initializers import Initializer
 
 from jaxcv.nn.conv import conv, conv_transpose
 from jaxcv.nn.geometry import Padding, Size, pair
-from jaxcv.nn.noise import bernoulli
+from jaxcv.nn.noise import bernoulli, normal
 
 
 class Conv(nn.Module):
@@ -51,3 +51,37 @@ class Dropout(nn.Module):
             return inputs
         kept = bernoulli(self.make_rng("dropout"), 1 - self.rate, inputs.shape)
         return jnp.where(kept, inputs * (1 / (1 - self.rate)), 0)
+
+
+class GaussianNoise(nn.Module):
+    """y = x + ε with ε ~ N(0, σ²), in training."""
+
+    deviation: float
+
+    @nn.compact
+    def __call__(self, inputs: Array, *, train: bool) -> Array:
+        if not train:
+            return inputs
+        return inputs + self.deviation * normal(self.make_rng("dropout"), inputs.shape)
+
+
+class NormalisedDense(nn.Module):
+    """y = g · xV / ‖V‖ + b, with a norm and a gain for each unit (Salimans and Kingma 2016)."""
+
+    features: int
+    kernel_init: Initializer = nn.initializers.normal(0.1)
+    fit_inputs: bool = True
+    """Start g and b so that the inputs that `init` sees give outputs of mean 0 and variance 1."""
+    learn_gain: bool = True
+
+    @nn.compact
+    def __call__(self, inputs: Array) -> Array:
+        shape = inputs.shape[-1], self.features
+        kernel = self.param("kernel", self.kernel_init, shape, jnp.float32)
+        products, norms = inputs @ kernel, jnp.sqrt(jnp.square(kernel).sum(0))
+        first_gain, first_bias = jnp.ones_like(norms), jnp.zeros_like(norms)
+        if self.fit_inputs and self.is_initializing():
+            deviation = jnp.maximum(products.std(0), 1e-6)
+            first_gain, first_bias = norms / deviation, -products.mean(0) / deviation
+        gain = self.variable("params" if self.learn_gain else "fixed", "gain", lambda: first_gain)
+        return products * (gain.value / norms) + self.param("bias", lambda key: first_bias)

@@ -1,4 +1,8 @@
-"""Random bits for dropout masks."""
+"""Random masks and noise for layers, like `jax.random`'s, which a GPU or TPU uses.
+
+Threefry takes many passes over memory on a CPU. There, a keyed hash of each element's position
+fuses into the layer instead. Like Threefry, it does not depend on how the array is sharded.
+"""
 
 import math
 
@@ -8,21 +12,32 @@ from jax import Array, lax
 
 
 def bernoulli(key: Array, probability: float, shape: tuple[int, ...]) -> Array:
-    """Like `jax.random.bernoulli`, which a GPU or TPU uses.
-
-    Threefry takes many passes over memory on a CPU. There, a keyed hash of each element's position
-    fuses into the layer instead. Like Threefry, it does not depend on how the array is sharded.
-    """
-
     def hashed(key: Array) -> Array:
-        first, second = jax.random.key_data(key)[:2]
-        position = lax.iota(jnp.uint32, math.prod(shape)).reshape(shape)
-        bits = _mix(_mix(position + first) ^ second)
-        return bits < jnp.uint32(min(round(probability * 2**32), 2**32 - 1))
+        return _bits(key, shape) < jnp.uint32(min(round(probability * 2**32), 2**32 - 1))
 
     return lax.platform_dependent(
         key, cpu=hashed, default=lambda key: jax.random.bernoulli(key, probability, shape)
     )
+
+
+def normal(key: Array, shape: tuple[int, ...]) -> Array:
+    def hashed(key: Array) -> Array:
+        """√(−2 ln u)·sin θ (Box and Muller 1958). XLA's own sine does not vectorise."""
+        bits = _bits(key, shape)
+        uniform = ((bits >> 10).astype(jnp.int32).astype(jnp.float32) + 0.5) / 2**22
+        angle = ((bits & 1023).astype(jnp.int32).astype(jnp.float32) - 511.5) * (math.pi / 1024)
+        sine = sum((-1) ** n / math.factorial(2 * n + 1) * angle ** (2 * n + 1) for n in range(5))
+        return jnp.sqrt(-2 * jnp.log(uniform)) * sine
+
+    return lax.platform_dependent(
+        key, cpu=hashed, default=lambda key: jax.random.normal(key, shape, jnp.float32)
+    )
+
+
+def _bits(key: Array, shape: tuple[int, ...]) -> Array:
+    first, second = jax.random.key_data(key)[:2]
+    position = lax.iota(jnp.uint32, math.prod(shape)).reshape(shape)
+    return _mix(_mix(position + first) ^ second)
 
 
 def _mix(bits: Array) -> Array:

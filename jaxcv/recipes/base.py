@@ -73,11 +73,16 @@ class ClassifierRecipe(Recipe):
     """Keep this many labels, evenly over the classes, and hide the rest. The seed picks them."""
 
     def suited_to(self, dataset: Dataset) -> Self:
+        if self.settings().get("validation", 0) is not None:
+            return self
+        return self.with_settings(validation=self.validation_share())
+
+    def validation_share(self) -> float:
         """A few labels are too precious to spend on curves that decide nothing."""
         settings = self.settings()
-        if self.labels is None or "validation" not in settings or settings.get("patience"):
-            return self
-        return self.with_settings(validation=0.0)
+        if settings["validation"] is not None:
+            return settings["validation"]
+        return 0.1 if self.labels is None or settings.get("patience") else 0.0
 
     def label_count(self, dataset: Dataset) -> int:
         return max(self.labels or int((dataset.parts == Part.TRAIN).sum()), 1)

@@ -12,6 +12,7 @@ from jaxcv.recipes.dense import MLP
 from jaxcv.recipes.gans import GANS
 from jaxcv.recipes.leaf import Leaf
 from jaxcv.recipes.own import EstimatorRecipe, LearnerRecipe, MethodRecipe
+from jaxcv.recipes.semi_supervised import SGAN, PaperSGAN
 from jaxcv.recipes.sparse import KNNSRC, SSAE
 from jaxcv.training import Learner, Method
 
@@ -25,6 +26,8 @@ _KINDS: list[type[Recipe]] = [
     cnns.ResNet50,
     MLP,
     Leaf,
+    SGAN,
+    PaperSGAN,
     SSAE,
     KNNSRC,
     *CLASSICAL,

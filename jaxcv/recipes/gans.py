@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from jaxcv.data import Dataset, Points
 from jaxcv.methods.adversarial import Formulation, formulations
+from jaxcv.methods.taught import Taught
 from jaxcv.models import (
     ConvCritic,
     ConvEncoder,
@@ -78,7 +79,33 @@ class DCGAN(ConvRecipe):
 
 
 @recipe
-class CGAN(ConvRecipe):
+class ConditionalRecipe(ConvRecipe):
+    labels: int | None = None
+    """Keep this many labels, evenly over the classes, and infer the rest. The seed picks them."""
+    teacher: str = "auto"
+    """The classifier that labels unlabelled images, or none. By default sgan, if there are any."""
+
+    def suited_to(self, dataset: Dataset) -> Self:
+        if self.teacher != "auto":
+            return super().suited_to(dataset)
+        needed = self.labels is not None or bool(dataset.pool)
+        return super().suited_to(dataset).with_settings(teacher="sgan" if needed else "none")
+
+    def learner(self) -> Any:
+        from jaxcv.recipes.catalogue import recipe
+
+        if self.teacher in ("auto", "none"):
+            return super().learner()
+        teacher = recipe(self.teacher)
+        self._require(not isinstance(teacher, GANRecipe), "teacher", "a classifier")
+        return Taught(
+            lambda train: teacher.with_settings(labels=len(train)).suited_to(train).learner(),
+            super().learner(),
+        )
+
+
+@recipe
+class CGAN(ConditionalRecipe):
     """Both players are given the label (Mirza and Osindero 2014)."""
 
     name = "cgan"
@@ -89,7 +116,7 @@ class CGAN(ConvRecipe):
 
 
 @recipe
-class ACGAN(ConvRecipe):
+class ACGAN(ConditionalRecipe):
     """The generator is given the label, and the critic predicts it (Odena et al. 2017)."""
 
     name = "acgan"

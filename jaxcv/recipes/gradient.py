@@ -40,8 +40,8 @@ class GradientRecipe(ClassifierRecipe):
     """The share of each target that is spread over all classes."""
     average: float = 0.0
     """Predict with a moving average of the weights that has this decay, such as 0.99."""
-    validation: float = 0.1
-    """Share of the training part, up to 2,000 images, that is watched instead of trained on."""
+    validation: float | None = None
+    """Share of labels, up to 2,000, that is only watched. By default 0.1, or 0 with --labels."""
     patience: int | None = None
     """Stop after this many epochs with no lower validation loss, and keep the best epoch."""
     precision: Precision = "mixed"
@@ -87,7 +87,7 @@ class GradientRecipe(ClassifierRecipe):
         return Plan(
             epochs=self.default_epochs[0] if self.epochs is None else self.epochs,
             batch_size=self.default_batch_size if self.batch_size is None else self.batch_size,
-            validation=self.validation,
+            validation=self.validation_share(),
             patience=self.patience,
         )
 

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from jaxcv.data import Data, load
-from jaxcv.errors import UserError
 from jaxcv.recipes.catalogue import recipe
 from jaxcv.training import Run
 from jaxcv.training.folder import read_settings
+from jaxcv.training.learner import require_seed
 from jaxcv.training.run import run
 
 
@@ -40,8 +40,7 @@ def train(
         settings: The model's settings, such as `epochs`.
     """
     chosen = recipe(model, **settings)
-    if not 0 <= seed < 2**32:
-        raise UserError(f"The seed must be from 0 to 2³² − 1, not {seed}.")
+    require_seed(seed)
     source = None if init_from is None else load_run(init_from)
     started = time.perf_counter()
     dataset = load(data, groups=groups, unlabelled=unlabelled, skip_unreadable=skip_unreadable)

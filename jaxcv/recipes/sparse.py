@@ -86,8 +86,8 @@ class SSAE(SparseCoding):
     """r: add each labelled training image turned by every multiple of 360°/r."""
     size: int | None = None
     """Resize to this square. By default the data's median shape, up to 32 pixels."""
-    validation: float = 0.1
-    """Share of the training part, up to 2,000 images, that fine-tuning only watches."""
+    validation: float | None = None
+    """Share of labels, up to 2,000, that is only watched. By default 0.1, or 0 with --labels."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -142,7 +142,7 @@ class SSAE(SparseCoding):
         plan = Plan(
             epochs=epochs,
             batch_size=self.batch_size,
-            validation=self.validation,
+            validation=self.validation_share(),
             checks=min(epochs, 25),
         )
         return network, layers, MethodLearner(method, plan, sizes)

@@ -17,7 +17,7 @@ from jaxcv.parallel import cores, thread_map
 from jaxcv.studies.feature_store import keep_features
 from jaxcv.studies.study import Study, cell_file
 from jaxcv.studies.tuning import Variant
-from jaxcv.training import Model, Task, interrupts
+from jaxcv.training import Model, Task, interrupts, stages
 from jaxcv.training import folder as folders
 from jaxcv.training.learner import require_pool_use, require_suitable
 from jaxcv.training.programs import default_devices
@@ -150,7 +150,11 @@ def _run(batches: Sequence[tuple[Variant, list[Cell]]]) -> None:
     alone = devices[0].platform != "cpu" or len(devices) > 1
     threads = 1 if alone else min(cores(), MOST_FITS_AT_ONCE)
     total = sum(len(cells) for _, cells in batches)
-    with interrupts.deferred(), progress.track(f"Study of {total} fits", total) as advance:
+    with (
+        interrupts.deferred(),
+        stages.sharing(),
+        progress.track(f"Study of {total} fits", total) as advance,
+    ):
         for finished in thread_map(_fit_cells, batches, threads=threads):
             advance(finished)
 

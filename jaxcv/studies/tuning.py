@@ -43,10 +43,17 @@ class Variant:
         return min(each.capacity(train) if hasattr(each, "capacity") else 1 for each in learners)
 
     def fit(self, tasks: Sequence[Task]) -> list[Model | DivergedError]:
-        """Each candidate gets one fit on the same inner split. The winner gets all the data."""
-        tasks = [
+        shown = [
             task._replace(train=hide_labels(task.train, self.labels, task.seed)) for task in tasks
         ]
+        models = self._fit_best(shown)
+        for task, model in zip(tasks, models, strict=True):
+            if isinstance(model, Model):
+                model.prepare_scoring(task.train)
+        return models
+
+    def _fit_best(self, tasks: Sequence[Task]) -> list[Model | DivergedError]:
+        """Each candidate gets one fit on the same inner split. The winner gets all the data."""
         if len(self.candidates) == 1:
             return _fit(next(iter(self.candidates.values())), tasks)
         started = time.perf_counter()

@@ -10,18 +10,17 @@ import jax
 import numpy as np
 
 from jaxcv.data import Coordinates, Dataset, hold_out
-from jaxcv.errors import DivergedError, UserError, unknown_name
+from jaxcv.errors import UserError, unknown_name
 from jaxcv.metrics import Judged, SampleScores, matched_accuracy, score_samples
 from jaxcv.metrics.samples import mode_shares
 from jaxcv.report import Samples, Section, generator_sections, image_strips, point_strips
 from jaxcv.training.judges import Judge
-from jaxcv.training.learner import Inputs, Model
+from jaxcv.training.learner import Inputs, Model, as_samples, require_drawable
 from jaxcv.training.method import Examples
 from jaxcv.training.prior import Prior
 
 SCORED = 5000
 CHUNK = 1024
-MOST_SAMPLES = 1_000_000
 LEAST_HELD_OUT = 4
 
 _draw = jax.jit(Prior.draw, static_argnums=(0, 3))
@@ -37,6 +36,7 @@ class Generator(Model):
     """Prepared images → codes."""
     snapshots: np.ndarray | None = None
     """The same codes' samples at each check of training."""
+    judge_for: Callable[[Dataset], Judge] | None = None
 
     direction = "min"
 
@@ -45,12 +45,14 @@ class Generator(Model):
         """In the plane, a Fréchet distance sees no more than the mean and the covariance."""
         return "mode_error" if isinstance(self.preparation, Coordinates) else "frechet"
 
+    def prepare_scoring(self, train: Dataset) -> None:
+        """A judge that was taught inferred labels would share their mistakes."""
+        if self.judge_for is not None:
+            self.judge = self.judge_for(train)
+
     def codes(self, count: int, *, label: Any = None, seed: int = 0) -> np.ndarray:
         """Without a label, the classes or categories follow each other in equal numbers."""
-        if not 1 <= count <= MOST_SAMPLES:
-            raise UserError(f"The count must be from 1 to {MOST_SAMPLES:,}, not {count}.")
-        if not 0 <= seed < 2**32:
-            raise UserError(f"The seed must be from 0 to 2³² − 1, not {seed}.")
+        require_drawable(count, seed)
         if label is None:
             return self._codes(np.arange(count) * self._category_count // count, seed)
         if not self.prior.conditional:
@@ -188,10 +190,7 @@ class Generator(Model):
 
     def _chunks(self, codes: np.ndarray) -> Iterator[np.ndarray]:
         for start in range(0, len(codes), CHUNK):
-            values = self.forward(np.asarray(codes[start : start + CHUNK], np.float32))
-            if not np.isfinite(values).all():
-                raise DivergedError("The samples are not finite. Try a lower learning rate.")
-            yield values if values.ndim == 2 else np.rint(255 * values.clip(0, 1)).astype(np.uint8)
+            yield as_samples(self.forward(np.asarray(codes[start : start + CHUNK], np.float32)))
 
 
 def halves(dataset: Dataset) -> tuple[Dataset, Dataset]:

@@ -11,7 +11,7 @@ import numpy as np
 from jaxcv.data import Coordinates, Dataset, Points, Preparation
 from jaxcv.errors import UserError
 from jaxcv.metrics import frechet_distance, mode_scores
-from jaxcv.training.generator import Generator
+from jaxcv.training.generator import Generator, halves
 from jaxcv.training.job import Job
 from jaxcv.training.judges import Judge
 from jaxcv.training.learner import Task
@@ -34,6 +34,13 @@ class GeneratorLearner(MethodLearner):
     """The name of the judge's features, which makes it part of the description."""
 
     needs_classes = False
+
+    @property
+    def uses_pool(self) -> bool:
+        return self.method.prior is not None and not self.method.prior.conditional
+
+    def require_scorable(self, test: Dataset) -> None:
+        halves(test)
 
     def preparation_for(self, train: Dataset) -> Preparation:
         return Coordinates() if isinstance(train.images, Points) else self.prepare(train)
@@ -89,7 +96,8 @@ class GeneratorLearner(MethodLearner):
         return self.judge_for(train, self.preparation_for(train))
 
     def _from_data(self, train: Dataset, kept: dict[str, np.ndarray]) -> dict[str, Any]:
-        return {"judge": self._judge(train), "snapshots": kept.get("samples")}
+        judging = {"judge": self._judge(train), "judge_for": self._judge}
+        return judging | {"snapshots": kept.get("samples")}
 
     def _from_folder(self, folder: Path) -> dict[str, Any]:
         return {"judge": Judge.load(folder)}

@@ -13,9 +13,10 @@ from jaxcv.data.splits import require_classes
 from jaxcv.errors import DivergedError, UserError
 from jaxcv.features import Features
 from jaxcv.metrics import SampleScores, Scores, score
-from jaxcv.report import Section, classifier_sections
+from jaxcv.report import Samples, Section, classifier_sections
 
 Inputs = Dataset | Images | np.ndarray | str | Path | Sequence[str | Path]
+MOST_SAMPLES = 1_000_000
 
 
 @dataclasses.dataclass(eq=False, kw_only=True)
@@ -54,6 +55,12 @@ class Model(abc.ABC):
 
     def save(self, folder: Path) -> None:
         raise NotImplementedError
+
+    def prepare_scoring(self, train: Dataset) -> None:  # noqa: B027
+        """Once fitted, a model may make its yardstick from the training part and all its labels."""
+
+    def sample(self, count: int = 100, *, label: Any = None, seed: int = 0) -> Samples:
+        raise UserError("This model is a classifier, which draws no samples.")
 
     def inspect(self) -> dict[str, Any]:
         """Figures about each layer, if there are layers."""
@@ -127,6 +134,24 @@ class Learner(Protocol):
         """The model that was saved in `folder`."""
 
 
+def require_drawable(count: int, seed: int) -> None:
+    if not 1 <= count <= MOST_SAMPLES:
+        raise UserError(f"The count must be from 1 to {MOST_SAMPLES:,}, not {count}.")
+    require_seed(seed)
+
+
+def require_seed(seed: int) -> None:
+    if not 0 <= seed < 2**32:
+        raise UserError(f"The seed must be from 0 to 2³² − 1, not {seed}.")
+
+
+def as_samples(values: np.ndarray) -> np.ndarray:
+    """A network's images in `uint8`, or its points as they are."""
+    if not np.isfinite(values).all():
+        raise DivergedError("The samples are not finite. Try a lower learning rate.")
+    return values if values.ndim == 2 else np.rint(255 * values.clip(0, 1)).astype(np.uint8)
+
+
 def require_suitable(learner: Learner, dataset: Dataset) -> None:
     if getattr(learner, "needs_classes", True):
         require_classes(dataset)
@@ -134,7 +159,10 @@ def require_suitable(learner: Learner, dataset: Dataset) -> None:
 
 def require_pool_use(learners: Sequence[Learner], dataset: Dataset) -> None:
     if dataset.pool and not any(getattr(each, "uses_pool", False) for each in learners):
-        raise UserError("Only ssae learns from unlabelled images. Use it, or leave them out.")
+        raise UserError(
+            "None of these models learns from unlabelled images. Leave them out, or use sgan, ssae,"
+            " leaf or a GAN."
+        )
 
 
 def restore_preparation(saved: Mapping[str, Any]) -> Preparation:

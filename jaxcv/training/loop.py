@@ -38,7 +38,8 @@ def fit(programs: Programs, plan: Plan, jobs: Sequence[Job]) -> list[Outcome | D
         clock = time.perf_counter()
         layout = _Layout(programs, len(jobs))
         trackers = [Tracker(job, plan, programs) for job in jobs]
-        inputs = programs.place(jobs[0].inputs)
+        placed = {id(each): programs.place(each) for each in jobs[0].inputs.values()}
+        inputs = {name: placed[id(each)] for name, each in jobs[0].inputs.items()}
         starts = [programs.place(tracker.start(inputs)) for tracker in trackers]
         capacity = programs.steps_per_call(starts[0], inputs, jobs[0].draw(0, 0, 1))
         states = layout.place(layout.stack(starts, jnp.stack))

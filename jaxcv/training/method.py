@@ -33,6 +33,7 @@ class Examples(struct.PyTreeNode):
 
 Batch = dict[str, Examples]
 """Independently drawn streams. A classifier has one, named "labelled"."""
+LABELLED, UNLABELLED = "labelled", "unlabelled"
 
 
 class Method(NamedTuple):
@@ -54,3 +55,7 @@ class Method(NamedTuple):
     """(state, images) → codes, for a generator with an encoder."""
     draws: int = 1
     """A step's batch holds this many minibatches, such as one for each critic step."""
+    uses_pool: bool = False
+    """Adds the stream "unlabelled", of all images with no labels, which then sets the epoch."""
+    sample: Callable[[State, Array], Array] | None = None
+    """(state, key) → some images, for a classifier that also generates."""

@@ -12,16 +12,18 @@ import jax
 import numpy as np
 
 from jaxcv.data import Dataset, Preparation, SizeRange, train_validation
-from jaxcv.errors import DivergedError
+from jaxcv.data.unlabelled import all_inputs
+from jaxcv.errors import DivergedError, UserError
+from jaxcv.metrics import Scores
+from jaxcv.report import Samples, Section
 from jaxcv.training import checkpoints, exported, loop
 from jaxcv.training.job import Job
-from jaxcv.training.learner import Classifier, Model, Task
-from jaxcv.training.method import Examples, Method, State
+from jaxcv.training.learner import Classifier, Model, Task, as_samples, require_drawable
+from jaxcv.training.method import LABELLED, UNLABELLED, Examples, Method, State
 from jaxcv.training.plan import Plan
 from jaxcv.training.programs import Programs
 from jaxcv.training.streams import Stream
 
-STREAM = "labelled"
 # An accelerator trains this many small runs at once; these limits say what is small.
 RUNS_PER_ACCELERATOR = 16
 SMALL_STATE_VALUES = 1 << 24
@@ -48,6 +50,10 @@ class MethodLearner:
     def starting_weights(self) -> Mapping[str, np.ndarray]:
         return self.start_from()
 
+    @property
+    def uses_pool(self) -> bool:
+        return self.method.uses_pool
+
     def preparation_for(self, train: Dataset) -> Preparation:
         return self.prepare(train)
 
@@ -69,12 +75,22 @@ class MethodLearner:
         """Set the validation part aside, and give the loop the rest."""
         preparation, classes = self.preparation_for(task.train), len(task.train.classes)
         train, held = train_validation(task.train, self.plan.validation)
-        inputs = train.images.prepared(preparation)
-        draws = self.method.draws
-        batch_size = draws * min(self.plan.batch_size, math.ceil(len(train) / draws))
-        stream = Stream(STREAM, inputs, train.rows, train.labels, classes, batch_size)
-        validation = Examples(inputs[held.rows], held.labels, classes) if len(held) else None
-        return Job((stream,), task.seed, validation, task.folder, self.starting_weights)
+        shown = train if self.uses_pool else dataclasses.replace(train, pool=())
+        inputs, rows = all_inputs(shown, preparation)
+
+        def stream(name: str, labels: np.ndarray, draws: int) -> Stream:
+            size = draws * min(self.plan.batch_size, math.ceil(len(labels) / draws))
+            return Stream(name, inputs, rows[: len(labels)], labels, classes, size)
+
+        if self.method.uses_pool:
+            everything = stream(UNLABELLED, np.zeros(len(rows), np.int32), self.method.draws)
+            streams = [everything, stream(LABELLED, train.labels, 1)]
+        else:
+            # Only a method that ignores labels is shown the pool in this stream.
+            labels = np.pad(train.labels, (0, len(rows) - len(train)))
+            streams = [stream(LABELLED, labels, self.method.draws)]
+        validation = Examples(held.inputs(preparation), held.labels, classes) if len(held) else None
+        return Job(tuple(streams), task.seed, validation, task.folder, self.starting_weights)
 
     def fit(self, train: Dataset, seed: int, folder: Path | None = None) -> Any:
         (model,) = self.fit_many([Task(train, seed, folder)])
@@ -85,7 +101,8 @@ class MethodLearner:
     def fit_many(self, tasks: Sequence[Task]) -> list[Any]:
         """Fit side by side in one program, spread over the devices, where the shapes allow."""
         jobs = [self.job(task) for task in tasks]
-        if len({(id(job.streams[0].inputs), job.streams[0].batch_size) for job in jobs}) > 1:
+        shapes = {tuple((id(each.inputs), each.batch_size) for each in job.streams) for job in jobs}
+        if len(shapes) > 1:
             return [model for task in tasks for model in self.fit_many([task])]
         outcomes = loop.fit(self.programs, self.plan_for(tasks[0].train), jobs)
         return [
@@ -109,8 +126,9 @@ class MethodLearner:
     def load(self, folder: Path, classes: tuple[str, ...], preparation: Preparation) -> Model:
         arrays, notes = checkpoints.restore(folder, checkpoints.FINAL)
         example = jax.ShapeDtypeStruct((1, *notes["input_shape"]), notes["input_type"])
-        sample = {STREAM: Examples(np.zeros(2, np.int32), np.zeros(2, np.int32), len(classes))}
-        shapes = self.programs.init.eval_shape(np.uint32(0), {STREAM: example}, sample, np.int32(1))
+        rows = Examples(np.zeros(2, np.int32), np.zeros(2, np.int32), len(classes))
+        inputs, sample = (dict.fromkeys((LABELLED, UNLABELLED), each) for each in (example, rows))
+        shapes = self.programs.init.eval_shape(np.uint32(0), inputs, sample, np.int32(1))
         state = self.programs.place(checkpoints.from_arrays(shapes, arrays))
         return self._trained(
             state, classes, preparation, example=example, **self._from_folder(folder)
@@ -189,3 +207,26 @@ class Trained(Model):
 class MethodClassifier(Classifier, Trained):
     def probabilities(self, inputs: np.ndarray) -> np.ndarray:
         return self.programs.predict(self.state, inputs)
+
+    def sample(self, count: int = 100, *, label: Any = None, seed: int = 0) -> Samples:
+        if self.programs.method.sample is None:
+            return super().sample()
+        require_drawable(count, seed)
+        if label is not None:
+            raise UserError("This generator takes no label. Train cgan or acgan for that.")
+        draw, state = (
+            self.programs.jit(self.programs.method.sample),
+            self.programs.place(self.state),
+        )
+        key, made = jax.random.key(np.uint32(seed)), list[np.ndarray]()
+        while not made or len(made) * len(made[0]) < count:
+            made.append(as_samples(np.asarray(draw(state, jax.random.fold_in(key, len(made))))))
+        return Samples(np.concatenate(made)[:count])
+
+    def assess(self, train: Dataset, test: Dataset) -> tuple[Scores, list[Section]]:
+        scores, sections = super().assess(train, test)
+        if self.programs.method.sample is not None:
+            text = "The generator's job is to teach the classifier, so these need not look real."
+            sheet = dataclasses.replace(self.sample(60), columns=15).picture("Samples")
+            sections.append(Section("Samples", text, [sheet]))
+        return scores, sections

@@ -23,8 +23,7 @@ from jaxcv.report import Samples, embed, run_page
 from jaxcv.report.samples import as_picture, png
 from jaxcv.training import checkpoints, exported, stages
 from jaxcv.training import folder as folders
-from jaxcv.training.generator import Generator, halves
-from jaxcv.training.generator_learner import GeneratorLearner
+from jaxcv.training.generator import Generator
 from jaxcv.training.job import HISTORY
 from jaxcv.training.learner import (
     Inputs,
@@ -78,8 +77,6 @@ class Run:
 
     def sample(self, count: int = 100, *, label: Any = None, seed: int = 0) -> Samples:
         """Draw from a generator: of one class, if it is conditional and `label` names one."""
-        if not isinstance(self.model, Generator):
-            raise UserError(f"{self.folder} holds a classifier, which draws no samples.")
         return self.model.sample(count, label=label, seed=seed)
 
     def write_predictions(
@@ -148,10 +145,10 @@ def run(
     require_pool_use([learner], dataset)
     if refit and labels is not None:
         raise UserError("Refitting would use the labels that are hidden. Leave one of the two out.")
-    train, test = train_test(dataset)
-    train = hide_labels(train, labels, seed)
-    if isinstance(learner, GeneratorLearner):
-        halves(test)
+    whole, test = train_test(dataset)
+    train = hide_labels(whole, labels, seed)
+    if hasattr(learner, "require_scorable"):
+        learner.require_scorable(test)
     seen_before = np.zeros(0, np.uint64)
     if init_from is not None:
         learner, seen_before = _starting_from(init_from, learner, train), init_from.seen
@@ -187,6 +184,7 @@ def run(
         folders.write_settings(folder, "run", settings)
 
         model = learner.fit(train, seed, folder)
+        model.prepare_scoring(whole)
         scores, sections = model.assess(train, test)
         seconds = {"load": loaded - started, "compile": 0, "train": 0} | model.seconds
         seconds["compile"] += traced - loaded
@@ -199,7 +197,8 @@ def run(
             "metrics": scores.metrics,
             "summary": str(scores),
             **scores.extras(),
-            "images": {"train": len(train), "test": len(test)},
+            "images": {"train": len(train), "test": len(test)}
+            | ({"unlabelled": sum(map(len, train.pool))} if train.pool else {}),
             "parameters": model.parameter_count,
             "details": kept.details,
             "seconds": seconds,

@@ -1,6 +1,12 @@
 """Learners that call the loop once for each of their stages."""
 
+import contextlib
+import hashlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
+
+import jax
 
 from jaxcv.errors import DivergedError
 from jaxcv.training import checkpoints, loop
@@ -9,27 +15,71 @@ from jaxcv.training.job import Job
 from jaxcv.training.method_learner import MethodLearner
 
 FOLDER = "stages"
+MOST_SHARED = 16
 
 
 class Stage(NamedTuple):
     weights: Arrays
-    """Named as in a checkpoint, so that the next job can start from them."""
+    """What the stage made. Weights are named as in a checkpoint, for the next job to start from."""
     history: list[dict[str, float]]
     seconds: dict[str, float]
 
 
-def fit_stage(learner: MethodLearner, job: Job) -> Stage:
-    """Train, resume or read one stage. Its folder is its own, under the run's `FOLDER`."""
-    folder = job.folder
+_shared: list[dict[str, Stage]] = []
+
+
+@contextlib.contextmanager
+def sharing() -> Iterator[None]:
+    """Within this, a stage that equals a recent one is not trained again."""
+    _shared.append({})
+    try:
+        yield
+    finally:
+        _shared.pop()
+
+
+def subfolder(folder: Path | None, name: object) -> Path | None:
+    return folder and folder / FOLDER / str(name)
+
+
+def once(folder: Path | None, work: Callable[[], Stage]) -> Stage:
+    """Do a stage's work, or read its result if `folder` has it from before a stop."""
     if folder and (folder / checkpoints.FOLDER / checkpoints.FINAL).exists():
         weights, notes = checkpoints.restore(folder, checkpoints.FINAL)
         return Stage(weights, **notes)
-    outcome: Any = loop.fit(learner.programs, learner.plan, [job])[0]
-    if isinstance(outcome, DivergedError):
-        raise outcome
-    weights = checkpoints.to_arrays({"variables": outcome.state.variables})
-    notes = {"history": outcome.position.history, "seconds": outcome.position.seconds}
+    stage = work()
     if folder:
-        checkpoints.save(folder, checkpoints.FINAL, weights, notes)
+        notes = {"history": stage.history, "seconds": stage.seconds}
+        checkpoints.save(folder, checkpoints.FINAL, stage.weights, notes)
         checkpoints.drop_steps(folder)
-    return Stage(weights, **notes)
+    return stage
+
+
+def fit_stage(learner: MethodLearner, job: Job) -> Stage:
+    """Train, resume or read one stage. The job's folder is the stage's own."""
+
+    def train() -> Stage:
+        outcome: Any = loop.fit(learner.programs, learner.plan, [job])[0]
+        if isinstance(outcome, DivergedError):
+            raise outcome
+        weights = checkpoints.to_arrays({"variables": outcome.state.variables})
+        return Stage(weights, outcome.position.history, outcome.position.seconds)
+
+    def recall_or_train() -> Stage:
+        recent, key = _shared[-1], _identity(learner, job)
+        stage = recent[key] = recent.get(key) or train()
+        for old in list(recent)[:-MOST_SHARED]:
+            with contextlib.suppress(KeyError):  # Another thread was first.
+                del recent[old]
+        return stage
+
+    return once(job.folder, recall_or_train if _shared else train)
+
+
+def _identity(learner: MethodLearner, job: Job) -> str:
+    code = learner.programs.fingerprint(job.inputs, job.sample(), job.draw(0, 0, 1))
+    digest = hashlib.sha256(repr((code, learner.plan, job.seed, sorted(job.start_from))).encode())
+    data = [(each.inputs[each.rows], each.labels) for each in job.streams]
+    for array in jax.tree.leaves((data, job.validation, dict(job.start_from))):
+        digest.update(array.tobytes())
+    return digest.hexdigest()

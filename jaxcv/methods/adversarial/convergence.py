@@ -70,7 +70,8 @@ class Convergence:
         variables, key, number, real = data
         real = real.replace(inputs=as_floats(real.inputs))
         key = jax.random.fold_in(key, number)
-        return self.rules.play(with_players(variables, x, y), key, real)[0], key
+        batch = {self.rules.formulation.real: real}
+        return self.rules.play(with_players(variables, x, y), key, batch)[0], key
 
     def _log_odds(self, play: Any) -> list[tuple[Array, Array]]:
         return [self.rules.loss.log_odds(*(v.scores for v in each[-2:])) for each in play.contests]

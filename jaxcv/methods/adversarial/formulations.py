@@ -1,6 +1,6 @@
 """Who makes what, and what each critic compares: the part in which the GAN variants differ."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -14,6 +14,7 @@ from jaxcv.methods.adversarial.networks import Contest, Networks
 from jaxcv.models.generators import pyramid_shapes, resized
 from jaxcv.nn.calling import with_fields
 from jaxcv.training import Prior
+from jaxcv.training.method import LABELLED, UNLABELLED
 
 VIEW = Augment(rotation=20, shear=20, zoom=0.2, shift=0.08)
 
@@ -26,6 +27,8 @@ class Play(NamedTuple):
     critic_loss: Any = 0.0
     swap_labels: bool = False
     """The generator's side has a hand in the real inputs too, and wants them taken for false."""
+    metrics: Mapping[str, Array] = {}
+    """Scalars to log, beside the two losses or in their place."""
 
 
 class Formulation(NamedTuple):
@@ -34,6 +37,13 @@ class Formulation(NamedTuple):
     """(networks, real examples, a code for each) → the round."""
     generate: Callable[[Networks, Array], Array]
     encode: Callable[[Networks, Array], Array] | None = None
+    classify: Callable[[Networks, Array, int], Array] | None = None
+    """(networks, images, the number of classes) → logits. The critic is then what predicts."""
+
+    @property
+    def real(self) -> str:
+        """The stream of real examples."""
+        return UNLABELLED if self.classify else LABELLED
 
 
 def standard(generator: nn.Module, critic: nn.Module, prior: Prior = Prior()) -> Formulation:
@@ -97,7 +107,7 @@ def information(
             return Play([contest], bound, bound)
         views = contest.real, nets.judge(guesser, VIEW(nets.next_key(), real))
         first, second = (nn.softmax(each.guesses[:, prior.factors :]) for each in views)
-        return Play([contest], bound, bound - consistency * _mutual_information(first, second))
+        return Play([contest], bound, bound - consistency * mutual_information(first, second))
 
     return standard(generator, critic, prior)._replace(play=play)
 
@@ -199,7 +209,8 @@ def laplacian_pyramid(
     return Formulation(Prior(noise), play, generate)
 
 
-def _mutual_information(first: Array, second: Array) -> Array:
+def mutual_information(first: Array, second: Array) -> Array:
+    """I(a; b), for a and b drawn from two sets of class probabilities of the same examples."""
     joint = (first.T @ second + second.T @ first) / (2 * len(first)) + 1e-8
     return (joint * jnp.log(joint / jnp.outer(joint.sum(1), joint.sum(0)))).sum()
 

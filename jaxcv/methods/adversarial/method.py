@@ -15,11 +15,12 @@ from jaxcv.games.game import Step
 from jaxcv.methods.adversarial.convergence import Convergence
 from jaxcv.methods.adversarial.formulations import Formulation, standard
 from jaxcv.methods.adversarial.losses import AdversarialLoss, non_saturating
-from jaxcv.methods.adversarial.networks import GENERATOR, Networks
+from jaxcv.methods.adversarial.networks import GENERATOR, SIDES, Networks
 from jaxcv.methods.adversarial.penalties import Cost, Penalty
 from jaxcv.methods.adversarial.rules import SPECTRAL, Rules, effective, players, with_players
+from jaxcv.methods.classification import monitor_classifier
 from jaxcv.methods.inspection import inspect_layers
-from jaxcv.methods.schedules import Schedule
+from jaxcv.methods.schedules import Schedule, progress
 from jaxcv.methods.variables import Variables, averaged, decayable
 from jaxcv.nn import Precision, spectral, use_precision
 from jaxcv.nn.sharing import sharing_convolutions
@@ -29,16 +30,21 @@ from jaxcv.training.traces import has_stock_convolution
 
 Optimizers: TypeAlias = optax.GradientTransformation | Sequence[optax.GradientTransformation]
 
+FIRST_EXAMPLES = 500
+"""What the networks are initialised on."""
+SAMPLES = 64
+
 
 class GANState(struct.PyTreeNode):
     variables: Variables
     average: Variables
-    """The generator's side alone, ready to apply."""
+    """The generator's side, and the critic's too if it classifies, ready to apply."""
     optimizers: Pair
     memory: Any
     step: Array
     steps: Array
     shape: tuple[int, ...] = struct.field(pytree_node=False)
+    class_count: int = struct.field(pytree_node=False)
 
 
 def gan(generator: nn.Module, critic: nn.Module, *, prior: Prior = Prior(), **parts: Any) -> Method:
@@ -91,19 +97,30 @@ def adversarial(
     rule, convergence = as_solver(solver), Convergence(rules, gap_steps)
     own = Pair(optimizer, optimizer) if hasattr(optimizer, "update") else Pair(*optimizer)
 
+    kept_sides = SIDES if formulation.classify else (GENERATOR,)
+
+    def minibatch(batch: Batch, draw: Any) -> Batch:
+        """Every `draws`-th real example, which spans all devices. Other streams stay whole."""
+        real = jax.tree.map(
+            lambda all: all.reshape(-1, rule.draws, *all.shape[1:])[:, draw % rule.draws],
+            batch[formulation.real],
+        )
+        return batch | {formulation.real: real}
+
     def init(key: Array, batch: Batch, steps: Array | int) -> GANState:
-        real = jax.tree.map(lambda all: all[:256], batch["labelled"])
-        variables = rules.create(key, real)
+        real = batch[formulation.real]
+        variables = rules.create(key, jax.tree.map(lambda all: all[:FIRST_EXAMPLES], batch))
         point = rule.start(rules.project(players(variables)), own)
         variables = with_players(variables, *point.params)
         return GANState(
             variables=variables,
-            average=jax.tree.map(jnp.copy, _generator_side(variables)),
+            average=jax.tree.map(jnp.copy, _of_sides(variables, kept_sides)),
             optimizers=point.optimizers,
             memory=point.memory,
             step=jnp.zeros((), jnp.int32),
             steps=jnp.asarray(steps, jnp.int32),
             shape=real.inputs.shape[1:],
+            class_count=real.class_count,
         )
 
     @sharing_convolutions
@@ -113,8 +130,8 @@ def adversarial(
 
         def losses(x: Any, y: Any, draw: Any) -> tuple[Any, ...]:
             drawn = jax.random.fold_in(key, draw)
-            real = _minibatch(batch["labelled"], draw, rule.draws)
-            return *rules.play(with_players(variables, x, y), drawn, real), drawn
+            both, shown = with_players(variables, x, y), minibatch(batch, draw)
+            return *rules.play(both, drawn, shown, progress=progress(state)), drawn
 
         def generator_loss(x: Any, y: Any, draw: Any) -> Array:
             return rules.generator_loss(losses(x, y, draw)[0])
@@ -126,13 +143,13 @@ def adversarial(
             zero_sum.append(rules.is_zero_sum(play))
             total = rules.critic_loss(play, drawn)
             metrics = {"generator_loss": rules.generator_loss(play), "critic_loss": total}
-            return total, (nets.updated(), metrics)
+            return total, (nets.updated(), {**metrics, **play.metrics})
 
         # Nearly every solver starts with this gradient, and its forward pass advances the state.
         params = players(variables)
         first = jax.jit(jax.grad(critic_loss, 1, has_aux=True), inline=True, static_argnums=2)
         gradient, (written, metrics) = first(*params, 0)
-        scale = 1.0 if schedule is None else schedule((state.step + 0.5) / state.steps)
+        scale = 1.0 if schedule is None else schedule(progress(state))
         game = Game(
             Pair(generator_loss, lambda x, y, draw: critic_loss(x, y, draw)[0]),
             Pair(*(_scaled(each, scale) for each in own)),
@@ -145,7 +162,7 @@ def adversarial(
         variables = with_players(variables | written, *rules.project(point.params))
         return state.replace(
             variables=variables,
-            average=averaged(state.average, _generator_side(variables), average, state.step),
+            average=averaged(state.average, _of_sides(variables, kept_sides), average, state.step),
             optimizers=point.optimizers,
             memory=point.memory,
             step=state.step + 1,
@@ -162,7 +179,7 @@ def adversarial(
         return convergence(state.variables, key, held, compiled.jit)
 
     def inspect(state: GANState, key: Array, batch: Batch) -> Metrics:
-        real = _minibatch(batch["labelled"], 0, rule.draws)
+        real = minibatch(batch, 0)
 
         def play(x: Any, y: Any) -> Any:
             return rules.play(with_players(state.variables, x, y), key, real)[0]
@@ -179,20 +196,29 @@ def adversarial(
         return inspect_layers(state.variables["params"], gradients["params"], activity)
 
     encode = formulation.encode and with_average(formulation.encode)
-    predict = with_average(formulation.generate)
-    return Method(init, step, predict, monitor, inspect, formulation.prior, encode, rule.draws)
+    generate, prior = with_average(formulation.generate), formulation.prior
+    method = Method(init, step, generate, monitor, inspect, prior, encode, rule.draws)
+    if (classify := formulation.classify) is None:
+        return method
 
+    def predict(state: GANState, images: Array) -> Array:
+        logits = with_average(lambda nets, images: classify(nets, images, state.class_count))
+        return jax.nn.softmax(logits(state, images))
 
-def _minibatch(examples: Examples, draw: Any, draws: int) -> Examples:
-    """Every `draws`-th example, so that each minibatch is spread over all devices."""
-    return jax.tree.map(
-        lambda all: all.reshape(-1, draws, *all.shape[1:])[:, draw % draws], examples
+    def sample(state: GANState, key: Array) -> Array:
+        return generate(state, prior.draw(key, jnp.zeros(SAMPLES, jnp.int32), state.class_count))
+
+    return method._replace(
+        predict=predict, monitor=monitor_classifier, prior=None, uses_pool=True, sample=sample
     )
 
 
-def _generator_side(variables: Variables) -> Variables:
-    plain = effective(variables).items()
-    return {kind: {GENERATOR: sides[GENERATOR]} for kind, sides in plain if GENERATOR in sides}
+def _of_sides(variables: Variables, wanted: tuple[str, ...]) -> Variables:
+    return {
+        kind: own
+        for kind, sides in effective(variables).items()
+        if (own := {side: tree for side, tree in sides.items() if side in wanted})
+    }
 
 
 def _scaled(optimizer: optax.GradientTransformation, scale: Any) -> optax.GradientTransformation:

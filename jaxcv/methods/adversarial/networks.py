@@ -14,6 +14,7 @@ from jaxcv.errors import UserError
 from jaxcv.methods.variables import SCRATCH, Variables, random_streams
 from jaxcv.models import Verdict
 from jaxcv.nn.calling import mode_arguments, with_fields
+from jaxcv.training import Batch
 
 GENERATOR, CRITIC = SIDES = "generator", "critic"
 
@@ -45,6 +46,10 @@ class Networks:
         """Without a key, the networks are in evaluation mode."""
         self.variables, self.shape, self.key = variables, shape, key
         self.record = record
+        self.batch: Batch = {}
+        """The minibatch of every stream."""
+        self.progress: Any = 1.0
+        """The share of training that is done."""
         self.augment: Callable[[Array], Array] = lambda images: images
         self.written: dict[tuple[str, str], Variables] = {}
         self._calls = itertools.count()

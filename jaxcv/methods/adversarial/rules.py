@@ -17,7 +17,7 @@ from jaxcv.methods.adversarial.networks import CRITIC, GENERATOR, Networks
 from jaxcv.methods.adversarial.penalties import Penalty
 from jaxcv.methods.variables import Variables
 from jaxcv.nn import Precision, spectral, use_precision
-from jaxcv.training import Examples
+from jaxcv.training import Batch
 
 SPECTRAL = "spectral"
 PLAY, CODES, AUGMENT, PENALTY = range(4)
@@ -44,8 +44,8 @@ class Rules:
                 " bounds only their mean. Add clipping or the spectral norm."
             )
 
-    def create(self, key: Array, real: Examples) -> Variables:
-        variables = self.play({}, key, real)[1].updated()
+    def create(self, key: Array, batch: Batch) -> Variables:
+        variables = self.play({}, key, batch)[1].updated()
         critic = {kind for kind, sides in variables.items() if CRITIC in sides}
         if "batch_stats" in critic and any(each.per_example for each in self.penalties):
             raise UserError(
@@ -64,13 +64,19 @@ class Rules:
         return variables | {SPECTRAL: vectors}
 
     def play(
-        self, variables: Variables, key: Array, real: Examples, record: tuple[str, ...] = ()
+        self,
+        variables: Variables,
+        key: Array,
+        batch: Batch,
+        record: tuple[str, ...] = (),
+        progress: Any = 1.0,
     ) -> tuple[Play, Networks]:
-        keys = functools.partial(jax.random.fold_in, key)
+        keys, real = functools.partial(jax.random.fold_in, key), batch[self.formulation.real]
         codes = self.formulation.prior.draw_for(keys(CODES), real.labels, real.class_count)
         # Always true. It lends the codes the labels' sharding, so each device makes only its share.
         codes = jnp.where(real.labels[:, None] < real.class_count, codes, 0)
         nets = Networks(effective(variables), real.inputs.shape[1:], keys(PLAY), record=record)
+        nets.batch, nets.progress = batch, progress
         if self.augment is not None:
             nets.augment = functools.partial(self.augment, keys(AUGMENT))
         with use_precision(self.precision):

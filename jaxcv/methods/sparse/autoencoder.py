@@ -8,7 +8,7 @@ import numpy as np
 import optax
 from jax import Array
 
-from jaxcv.methods.schedules import Schedule
+from jaxcv.methods.schedules import Schedule, progress
 from jaxcv.methods.variables import Variables
 from jaxcv.models import StackedAutoencoder
 from jaxcv.nn import use_precision
@@ -68,7 +68,7 @@ def sparse_autoencoder(
         gradient, metrics = jax.grad(objective, has_aux=True)(own, params, batch["labelled"].inputs)
         updates, optimizer_state = optimizer.update(gradient, state.optimizer, own)
         if schedule is not None:
-            updates = optax.tree.scale(schedule((state.step + 0.5) / state.steps), updates)
+            updates = optax.tree.scale(schedule(progress(state)), updates)
         variables = {"params": params | optax.apply_updates(own, updates)}
         return AutoencoderState(variables, optimizer_state, state.step + 1, state.steps), metrics
 

@@ -64,7 +64,7 @@ class StackedLearner:
         preparation, done = self.preparation_for(train), list[stages.Stage]()
 
         def run(learner: MethodLearner, job: Job, start_from: Arrays) -> Arrays:
-            own = folder and folder / stages.FOLDER / str(len(done) + 1)
+            own = stages.subfolder(folder, len(done) + 1)
             job = dataclasses.replace(job, folder=own, start_from=start_from)
             done.append(stages.fit_stage(learner, job))
             return done[-1].weights
