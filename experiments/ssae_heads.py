@@ -6,10 +6,8 @@ There is one study for each number of training images, over the paper's rotation
 gets the same codes, and the CNN gets the same images without rotations.
 """
 
-import dataclasses
 from pathlib import Path
 
-import numpy as np
 import tyro
 
 import jaxcv
@@ -26,9 +24,6 @@ def main(
     out: Path = Path("runs/ssae-heads"),
 ) -> None:
     images = jaxcv.load(data)
-    train, test = jaxcv.data.train_test(images)
-    parts = np.where(np.isin(images.rows, test.rows), jaxcv.data.Part.TEST, jaxcv.data.Part.TRAIN)
-    images = dataclasses.replace(images, parts=parts.astype(np.int8))
     ssae = jaxcv.recipe("ssae", pretraining_steps=pretraining_steps)
     variants = {
         f"{head} r={factor}": ssae.with_settings(head=head, rotations=factor)
@@ -36,10 +31,10 @@ def main(
         for factor in rotations
     } | {"fast-cnn": "fast-cnn"}
     for size in sizes:
-        chosen = np.random.default_rng(0).permutation(train.rows)[:size]
-        subset = images[np.union1d(chosen, test.rows)].compact()
+        subset = jaxcv.data.cut_down(images, size)
+        count = jaxcv.data.class_sizes(subset).sum()
         settings = {"epochs": epochs, "validation": 0, "seeds": seeds, "out": out / str(size)}
-        print(f"{len(chosen):,} training images:\n{jaxcv.compare(variants, subset, **settings)}\n")
+        print(f"{count:,} training images:\n{jaxcv.compare(variants, subset, **settings)}\n")
 
 
 if __name__ == "__main__":

@@ -98,6 +98,68 @@ def test_ssae_heads(tmp_path):
     assert study.settings["test_images"] == 359
 
 
+def variants(folder):
+    return set(jaxcv.Study(folder).summary["variant"])
+
+
+def test_sgan_ablation(tmp_path):
+    main("sgan_ablation")(terms=("labels-only",), steps=2, seeds=1, out=tmp_path)
+    assert variants(tmp_path) == {"labels-only"}
+
+
+def test_few_labels(tmp_path):
+    main("few_labels")(labels=(20, 200), models=("random-forest",), seeds=1, out=tmp_path)
+    assert jaxcv.Study(tmp_path).summary["variant"][0] == "random-forest labels=200"
+    assert (tmp_path / "errors.svg").exists()
+
+
+def test_few_label_generator(tmp_path):
+    main("few_label_generator")(teacher="tree", steps=2, width=0.0625, out=tmp_path)
+    study = jaxcv.Study(tmp_path)
+    assert study.summary["label_accuracy"].notna().sum() == 2
+    assert len({fits[0]["references"]["noise"]["frechet"] for fits in study.fits.values()}) == 1
+
+
+def test_overfitting(tmp_path):
+    main("overfitting")(images=50, epochs=1, seeds=1, out=tmp_path)
+    assert variants(tmp_path) == {"neither", "dropout", "augmentation", "both"}
+    assert (tmp_path / "augmented.png").exists()
+
+
+def test_underfitting(tmp_path, capsys):
+    main("underfitting")(images=300, widths=(0.06,), epochs=(1,), seeds=1, out=tmp_path)
+    assert "on its own training images" in capsys.readouterr().out
+
+
+def test_imbalance(tmp_path, capsys):
+    main("imbalance")(remedies=("costs",), steps=60, seeds=1, out=tmp_path)
+    recalls = dict(re.findall(r"(\w+): the rare .* is (.*)%", capsys.readouterr().out))
+    assert float(recalls["costs"]) > float(recalls["none"]) + 10
+
+
+def test_label_noise(tmp_path):
+    main("label_noise")(model="lenet5", trusted=0.1, epochs=8, seeds=1, out=tmp_path)
+    accuracy = jaxcv.Study(tmp_path).summary.set_index("variant")["accuracy"]
+    assert accuracy["correction=gold"] > 0.8 > accuracy["correction=none"]
+
+
+def test_suspect_labels(tmp_path):
+    main("suspect_labels")(model="lenet5", epochs=6, seeds=1, out=tmp_path)
+    assert jaxcv.Study(tmp_path).summary["suspect_precision"][0] > 0.7
+
+
+def test_scarce_data(tmp_path):
+    small = {"images": 40, "synthetic": 2, "generator_steps": 1, "epochs": 1}
+    main("scarce_data")(features="pixels:8", seeds=1, out=tmp_path, **small)
+    assert variants(tmp_path) == {"plain", "augmentation", "samples", "pretrained"}
+
+
+def test_adversarial_training(tmp_path):
+    main("adversarial_training")(radius=0.1, epochs=2, seeds=1, out=tmp_path)
+    robust = jaxcv.Study(tmp_path).summary.set_index("variant")["pgd_accuracy"]
+    assert robust["adversarial=0.1"] > robust["adversarial=0.0"]
+
+
 def test_the_readmes_example(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)

@@ -40,6 +40,7 @@ def train(
     seed: int = 0,
     groups: Path | None = None,
     unlabelled: str | None = None,
+    trusted: str | None = None,
     init_from: Path | None = None,
     refit: bool = False,
     skip_unreadable: bool = False,
@@ -55,7 +56,8 @@ def train(
         model: See `jaxcv list`.
         seed: Sets the first weights, the order of the data and all noise.
         groups: A CSV of files and groups. Each group stays on one side of the split.
-        unlabelled: More images, with no labels, for the models that learn from such.
+        unlabelled: More images, with no labels, for sgan, ssae, leaf and the GANs.
+        trusted: Images whose labels are surely right, to correct the others by.
         init_from: Start from this finished run's weights.
         refit: After scoring, train the model that is kept on all images.
         skip_unreadable: Leave out images that cannot be read, instead of stopping.
@@ -68,6 +70,7 @@ def train(
         seed=seed,
         groups=groups,
         unlabelled=unlabelled,
+        trusted=trusted,
         init_from=init_from,
         refit=refit,
         skip_unreadable=skip_unreadable,
@@ -82,6 +85,7 @@ def evaluate(
     data: Data,
     *,
     json: bool = False,
+    attack: float = 0.0,
     skip_unreadable: bool = False,
 ) -> None:
     """Score a run on images that it was not trained on.
@@ -90,11 +94,13 @@ def evaluate(
         run: A finished run's folder.
         data: Labelled images, as for train. If they have a test part, that is scored.
         json: Print every score as JSON.
+        attack: Also score under FGSM and PGD, which may change each pixel by this share of white.
         skip_unreadable: Leave out images that cannot be read, instead of stopping.
     """
     from jaxcv.training.folder import to_json
 
-    scores = jaxcv.load_run(run).evaluate(jaxcv.load(data, skip_unreadable=skip_unreadable))
+    finished = jaxcv.load_run(run)
+    scores = finished.evaluate(jaxcv.load(data, skip_unreadable=skip_unreadable), attack=attack)
     if json:
         print(to_json({**scores.metrics, **scores.extras()}, indent=2))
     else:
@@ -113,7 +119,7 @@ def predict(
     Args:
         run: A finished run's folder.
         paths: Image files, folders or zips.
-        out: The folder for reconstructions, or for a copy of the table as predictions.csv.
+        out: The folder for reconstructions, or for predictions.csv and a CNN's activation maps.
         skip_unreadable: Leave out images that cannot be read, instead of stopping.
     """
     print(
@@ -171,6 +177,7 @@ def compare(
     seeds: int | None = None,
     groups: Path | None = None,
     unlabelled: str | None = None,
+    trusted: str | None = None,
     skip_unreadable: bool = False,
     same_code: bool = False,
     settings: Settings,
@@ -188,7 +195,8 @@ def compare(
         folds: Cross-validate over all images, instead of testing on one held-out part.
         seeds: Runs of each variant: by default 5, or 1 with --folds.
         groups: A CSV of files and groups. Each group stays within one fold.
-        unlabelled: More images, with no labels, for the models that learn from such.
+        unlabelled: More images, with no labels, for sgan, ssae, leaf and the GANs.
+        trusted: Images whose labels are surely right, to correct the others by.
         skip_unreadable: Leave out images that cannot be read, instead of stopping.
         same_code: Vouch that the code is unchanged, to resume after an upgrade.
     """
@@ -208,6 +216,7 @@ def compare(
         baseline=baseline,
         groups=groups,
         unlabelled=unlabelled,
+        trusted=trusted,
         skip_unreadable=skip_unreadable,
         same_code=same_code,
         **settings,

@@ -5,6 +5,7 @@ from jaxcv.data.augment import Augment
 from jaxcv.data.dataset import Dataset, Part
 from jaxcv.data.files import find_images
 from jaxcv.data.images import ArrayImages, FileImages, Images, Preparation
+from jaxcv.data.imbalance import class_sizes, cut_down
 from jaxcv.data.loading import Data, load
 from jaxcv.data.points import Coordinates, Points
 from jaxcv.data.resize import Resize, SizeRange
@@ -24,6 +25,8 @@ __all__ = [
     "Preparation",
     "Resize",
     "SizeRange",
+    "class_sizes",
+    "cut_down",
     "find_images",
     "folds",
     "from_arrays",

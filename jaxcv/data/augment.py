@@ -36,8 +36,8 @@ class Augment:
     """Add up to ± brightness, where white is 1."""
     cutout: float = 0.0
     """Paint a box grey, anywhere, whose sides are this share of the image's."""
-    erase: float = 0.0
-    """The same in the image's mean colour, so that the box hides without standing out."""
+    paste: float = 0.0
+    """The same with what the batch's previous image has there, which hides and adds detail."""
 
     def __post_init__(self) -> None:
         limits = {"rotation": 180, "shear": 80, "crop": 0.95, "zoom": 10}
@@ -51,9 +51,9 @@ class Augment:
             return images
         if images.ndim != 4:
             raise UserError("Only pictures can be augmented.")
-        draws = jax.random.uniform(key, (11, len(images), 1, 1), minval=-1, maxval=1)
+        draws = _draws(key, len(images))
         if self.rotation or self.shear or self.shift or self.crop or self.zoom:
-            images = _sample(images, *self._sources(draws[3:], *images.shape[1:3]))
+            images = _sample(images, *self._sources(draws, *images.shape[1:3]))
         if self.flip:
             images = jnp.where(draws[0, ..., None] < 0, images[:, :, ::-1], images)
         if self.contrast or self.brightness:
@@ -62,14 +62,49 @@ class Augment:
             images = jnp.clip(images + self.brightness * draws[2, ..., None], 0, 1)
         if self.cutout:
             images = _paint_box(jax.random.fold_in(key, 1), images, self.cutout, 0.5)
-        if self.erase:
-            colours = images.mean((1, 2), keepdims=True)
-            images = _paint_box(jax.random.fold_in(key, 2), images, self.erase, colours)
+        if self.paste:
+            others = jnp.roll(images, 1, 0)
+            images = _paint_box(jax.random.fold_in(key, 2), images, self.paste, others)
         return images
+
+    def masks(self, key: Array, masks: Array, outside: int | None = None) -> Array:
+        """Move [count, height, width] class numbers as the same key moves their images.
+
+        Pixels from beyond the edge become `outside`, such as an ignored label, or repeat the edge.
+        """
+        draws, (height, width) = _draws(key, len(masks)), masks.shape[1:]
+        rows, columns = (jnp.rint(each).astype(int) for each in self._sources(draws, height, width))
+        inner = jnp.clip(rows, 0, height - 1), jnp.clip(columns, 0, width - 1)
+        moved = jax.vmap(lambda mask, *at: mask[at])(masks, *inner)
+        if outside is not None:
+            moved = jnp.where((rows == inner[0]) & (columns == inner[1]), moved, outside)
+        return jnp.where(self.flip & (draws[0] < 0), moved[:, :, ::-1], moved)
+
+    def boxes(self, key: Array, boxes: Array, height: int, width: int) -> Array:
+        """Move [count, boxes, 4] of x0, y0, x1, y1 as the same key moves their images.
+
+        Each becomes the upright box around its corners, cut to the frame. One that leaves the
+        frame, or had no area, has none.
+        """
+        draws = _draws(key, len(boxes))
+        # The map is affine, so three pixels' sources give it. Pixel centres lie at whole numbers.
+        sources = jnp.stack(self._sources(draws, height, width)[::-1], -1)
+        first = sources[:, 0, 0]
+        axes = jnp.stack(
+            [(sources[:, 0, -1] - first) / (width - 1), (sources[:, -1, 0] - first) / (height - 1)],
+            1,
+        )
+        corners = boxes[..., jnp.array([[0, 1], [2, 1], [0, 3], [2, 3]])] - 0.5
+        offsets = corners - first[:, None, None]
+        moved = jnp.einsum("nbci,nij->nbcj", offsets, jnp.linalg.inv(axes), precision="highest")
+        x, y = jnp.moveaxis(jnp.clip(moved + 0.5, 0, jnp.array([width, height])), -1, 0)
+        x = jnp.where(self.flip & (draws[0] < 0), width - x, x)
+        upright = jnp.stack([x.min(-1), y.min(-1), x.max(-1), y.max(-1)], -1)
+        return jnp.where((boxes[..., 2:] > boxes[..., :2]).all(-1, keepdims=True), upright, 0)
 
     def _sources(self, draws: Array, height: int, width: int) -> tuple[Array, Array]:
         """For each output pixel, the row and column that it is read from."""
-        turn, slant, scale, cut, shift_y, shift_x, place_y, place_x = draws
+        turn, slant, scale, cut, shift_y, shift_x, place_y, place_x = draws[3:]
         angle = math.radians(self.rotation) * turn
         removed = self.crop * (cut + 1) / 2
         extent = (1 - removed) * jnp.exp(math.log1p(self.zoom) * scale)
@@ -80,6 +115,10 @@ class Augment:
         centre_x = (width - 1) / 2 + width * (self.shift * shift_x + removed / 2 * place_x)
         cos, sin = jnp.cos(angle), jnp.sin(angle)
         return centre_y + cos * y + sin * x, centre_x + cos * x - sin * y
+
+
+def _draws(key: Array, count: int) -> Array:
+    return jax.random.uniform(key, (11, count, 1, 1), minval=-1, maxval=1)
 
 
 def _paint_box(key: Array, images: Array, share: float, colour: Array | float) -> Array:

@@ -54,6 +54,14 @@ class Dataset:
     groups: np.ndarray
     pool: tuple["Dataset", ...] = ()
     """Further images with no labels, for the methods that can learn from them."""
+    trusted: "Dataset | None" = None
+    """Further images, whose labels are known to be right."""
+    weights: np.ndarray | None = None
+    """How much each image counts in a loss."""
+    likelihoods: np.ndarray | None = None
+    """For each image and each class, the chance of its label if that were its true class."""
+    origin: "Dataset | None" = None
+    """The images that this was made from, which choose a network's input size in its place."""
 
     @classmethod
     def of(
@@ -82,9 +90,11 @@ class Dataset:
 
     def __getitem__(self, selection: Any) -> "Dataset":
         """The subset picked by a slice, a mask or an array of positions."""
-        columns = ("rows", "labels", "parts", "groups")
+        positions = np.atleast_1d(np.arange(len(self))[selection])
         subset: dict[str, Any] = {
-            name: np.atleast_1d(getattr(self, name)[selection]) for name in columns
+            name: column[positions]
+            for name in ("rows", "labels", "parts", "groups", "weights", "likelihoods")
+            if (column := getattr(self, name)) is not None
         }
         return dataclasses.replace(self, **subset)
 
@@ -98,6 +108,12 @@ class Dataset:
 
     def inputs(self, preparation: Preparation) -> np.ndarray:
         return self.images.prepared(preparation)[self.rows]
+
+    def in_part(self, part: Part) -> "Dataset":
+        return dataclasses.replace(self, parts=np.full_like(self.parts, part))
+
+    def sized_as(self, other: "Dataset") -> "Dataset":
+        return dataclasses.replace(self, origin=self.origin or other.origin or other)
 
     def compact(self) -> "Dataset":
         """The same data, detached from the images that it does not select."""
@@ -135,4 +151,5 @@ class Dataset:
         columns = np.stack([self.labels, self.parts, groups]).astype("<i8")
         content = self.digests.tobytes() + columns.tobytes() + ascii(self.classes).encode()
         content += b"".join(each.digests.tobytes() for each in self.pool)
+        content += self.trusted.fingerprint().encode() if self.trusted else b""
         return hashlib.sha256(content).hexdigest()[:16]

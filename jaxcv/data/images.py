@@ -55,8 +55,11 @@ class Images(abc.ABC):
         """The inputs for all images, computed once however many folds and variants ask."""
         with self._lock:
             if preparation not in self._prepared:
-                self._prepared[preparation] = preparation(self)
+                self._prepared[preparation] = self._prepare(preparation)
             return self._prepared[preparation]
+
+    def _prepare(self, preparation: Preparation) -> np.ndarray:
+        return preparation(self)
 
     def remember(self, preparation: Preparation, inputs: np.ndarray) -> None:
         """Accept inputs that were computed before."""

@@ -1,5 +1,6 @@
 """One way in for every form of data."""
 
+import dataclasses
 import re
 from pathlib import Path
 
@@ -22,6 +23,7 @@ def load(
     *,
     groups: str | Path | None = None,
     unlabelled: Data | None = None,
+    trusted: Data | None = None,
     skip_unreadable: bool = False,
 ) -> Dataset:
     """Open images, with their labels if they have any.
@@ -32,11 +34,17 @@ def load(
             folder with no classes, and the points "ring8" and "grid25".
         groups: A CSV of files and groups. Each group stays on one side of every split.
         unlabelled: More images, in any of the same forms, whose labels are never used.
+        trusted: More images, or some of the same, whose labels are known to be right.
         skip_unreadable: Leave out images that cannot be read, instead of stopping.
     """
     dataset = data if isinstance(data, Dataset) else _read(str(data), skip_unreadable)
     if unlabelled is not None:
         dataset = with_pool(dataset, _read_unlabelled(unlabelled, skip_unreadable))
+    if trusted is not None:
+        known = load(trusted, skip_unreadable=skip_unreadable)
+        if known.classes == (UNLABELLED,):
+            raise UserError(f"The trusted images in {known.name} need labels.")
+        dataset = dataclasses.replace(dataset, trusted=known.with_classes(dataset.classes))
     if groups is None:
         return dataset
     return dataset.grouped(read_groups(Path(groups).expanduser(), dataset.files))

@@ -47,6 +47,7 @@ class SizeRange:
     channels: int | None = None
 
     def __call__(self, train: Dataset) -> Resize:
+        train = train.origin or train
         headers = train.images.headers[train.rows]
         height, width = np.median(headers[:, :2], axis=0)
         scale = 0 if self.smallest == self.largest else self.largest / math.sqrt(height * width)

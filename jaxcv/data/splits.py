@@ -1,6 +1,5 @@
 """Shuffled, stratified splits that never part a group or two copies of one image."""
 
-import dataclasses
 import warnings
 
 import numpy as np
@@ -93,7 +92,7 @@ def folds(dataset: Dataset, count: int, *, seed: int) -> list[tuple[Dataset, Dat
 
 def pooled(dataset: Dataset) -> Dataset:
     """Forget the split that the data came with."""
-    return dataclasses.replace(dataset, parts=np.zeros_like(dataset.parts))
+    return dataset.in_part(Part.TRAIN)
 
 
 def require_classes(dataset: Dataset) -> None:

@@ -13,6 +13,9 @@ from jaxcv.errors import UserError
 
 FILE_TITLES = ("file", "filename", "filepath", "path", "image", "imagepath", "imagename", "img")
 
+Lines = list[tuple[int, list[str]]]
+"""Each line's number and cells."""
+
 
 class Row(NamedTuple):
     line: int
@@ -55,15 +58,19 @@ def read_file_table(path: Path, columns: Mapping[str, Sequence[str]]) -> list[Ro
     return rows
 
 
-def _find_table(path: Path) -> tuple[list[tuple[int, list[str]]], int, list[str]]:
-    """The file's non-empty lines, the position of the first row of data, and the column titles."""
+def readings(path: Path) -> list[Lines]:
+    """The file's non-empty lines, under each delimiter that it might have."""
     import charset_normalizer
 
     encodings = ["utf_8", "utf_16", "cp1252"]
     text = charset_normalizer.from_path(path, cp_isolation=encodings, threshold=1).best()
+    return [_parse(str(text or ""), delimiter, path) for delimiter in ",;\t|"]
+
+
+def _find_table(path: Path) -> tuple[Lines, int, list[str]]:
+    """The file's lines, the position of the first row of data, and the column titles."""
     tables = []
-    for delimiter in ",;\t|":
-        lines = _parse(str(text or ""), delimiter, path)
+    for lines in readings(path):
         for position, (_, cells) in enumerate(lines):
             if sum(map(bool, cells)) < 2:
                 continue
@@ -84,7 +91,7 @@ def _find_table(path: Path) -> tuple[list[tuple[int, list[str]]], int, list[str]
     return min(tables, key=lambda table: table[:2])[2:]
 
 
-def _parse(text: str, delimiter: str, path: Path) -> list[tuple[int, list[str]]]:
+def _parse(text: str, delimiter: str, path: Path) -> Lines:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     try:
         lines = [(reader.line_num, [_tidy(cell) for cell in cells]) for cells in reader]

@@ -1,13 +1,13 @@
 """Images that a method may look at, but has no labels for."""
 
 import dataclasses
-from collections.abc import Sequence
 
 import numpy as np
 
 from jaxcv import progress
-from jaxcv.data.dataset import UNLABELLED, Dataset
-from jaxcv.data.images import ArrayImages, Preparation, row_digests
+from jaxcv.data.dataset import UNLABELLED, Dataset, Part
+from jaxcv.data.images import Preparation, row_digests
+from jaxcv.data.joining import joined
 from jaxcv.data.resize import Resize
 from jaxcv.errors import UserError
 
@@ -19,7 +19,12 @@ def with_pool(dataset: Dataset, unlabelled: Dataset) -> Dataset:
     """Add images to the pool. Whatever labels they had are dropped."""
     zeros = np.zeros_like(unlabelled.labels)
     bare = dataclasses.replace(
-        unlabelled, classes=(UNLABELLED,), labels=zeros, parts=zeros.astype(np.int8), pool=()
+        unlabelled,
+        classes=(UNLABELLED,),
+        labels=zeros,
+        parts=zeros.astype(np.int8),
+        pool=(),
+        trusted=None,
     )
     return dataclasses.replace(dataset, pool=(*dataset.pool, bare)) if len(bare) else dataset
 
@@ -45,34 +50,41 @@ def hide_labels(train: Dataset, count: int | None, seed: int) -> Dataset:
     )
     kept = np.zeros(len(train), bool)
     kept[order[np.argsort(turns, kind="stable")[:count]]] = True
-    labelled = dataclasses.replace(train, parts=np.zeros_like(train.parts))[kept]
+    labelled = train.in_part(Part.TRAIN)[kept]
     return with_pool(labelled, train[~kept])
 
 
 def without_copies(train: Dataset, test: Dataset) -> Dataset:
-    """Take the copies of test images out of the pool."""
-    if not train.pool:
+    """Take the copies of test images out of the pool, and out of the trusted images."""
+    if not train.pool and train.trusted is None:
         return train
     held = row_digests(test.inputs(THUMBNAIL))
-    pool = [each[~np.isin(row_digests(each.inputs(THUMBNAIL)), held)] for each in train.pool]
-    if left_out := sum(map(len, train.pool)) - sum(map(len, pool)):
-        progress.note(f"Left out {left_out:,} unlabelled images that are copies of test images.")
-    return dataclasses.replace(train, pool=tuple(each for each in pool if len(each)))
+
+    def apart(images: Dataset, kind: str) -> Dataset:
+        copies = np.isin(row_digests(images.inputs(THUMBNAIL)), held)
+        if copies.any():
+            progress.note(
+                f"Left out {copies.sum():,} {kind} images that are copies of test images."
+            )
+        return images[~copies]
+
+    pool = tuple(filter(len, (apart(each, "unlabelled") for each in train.pool)))
+    return dataclasses.replace(
+        train, pool=pool, trusted=train.trusted and apart(train.trusted, "trusted")
+    )
 
 
-def with_inferred_labels(train: Dataset, inferred: np.ndarray, preparation: Preparation) -> Dataset:
-    """The labelled images and then the pool's, prepared, with `inferred` as the pool's labels."""
-    inputs, rows = all_inputs(train, preparation)
-    names = [name for each in (train, *train.pool) for name in each.files]
-    labels = [train.classes[label] for label in (*train.labels, *inferred)]
-    joined = Dataset.of(train.name, ArrayImages(inputs[rows], names), labels)
-    return joined.with_classes(train.classes)
+def with_inferred_labels(train: Dataset, inferred: np.ndarray) -> Dataset:
+    """The labelled images and then the pool's, which take these labels in turn."""
+    ends = np.cumsum([len(each) for each in train.pool], dtype=int)
+    labelled = [
+        dataclasses.replace(each, classes=train.classes, labels=labels.astype(np.int32))
+        for each, labels in zip(train.pool, np.split(inferred, ends)[:-1], strict=True)
+    ]
+    return joined(dataclasses.replace(train, pool=()), *labelled)
 
 
 def all_inputs(train: Dataset, preparation: Preparation) -> tuple[np.ndarray, np.ndarray]:
     """An array of inputs, and the rows of it that hold the labelled images and then the pool."""
-    parts: Sequence[Dataset] = (train, *train.pool)
-    if all(each.images is train.images for each in parts):
-        return train.images.prepared(preparation), np.concatenate([each.rows for each in parts])
-    inputs = np.concatenate([each.inputs(preparation) for each in parts])
-    return inputs, np.arange(len(inputs))
+    everything = with_inferred_labels(train, np.zeros(sum(map(len, train.pool))))
+    return everything.images.prepared(preparation), everything.rows

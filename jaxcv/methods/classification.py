@@ -1,5 +1,7 @@
 """Supervised classification."""
 
+import dataclasses
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -10,16 +12,21 @@ import numpy as np
 import optax
 from jax import Array
 
+from jaxcv.data import Augment
 from jaxcv.errors import UserError
 from jaxcv.methods.inspection import inspect_layers
-from jaxcv.methods.losses import Loss, cross_entropy
+from jaxcv.methods.losses import Loss, cross_entropy, mean_loss
 from jaxcv.methods.schedules import Schedule, progress
 from jaxcv.methods.variables import SCRATCH, Variables, averaged, decayable, random_streams
 from jaxcv.metrics import log_loss
 from jaxcv.nn import Precision, use_precision
+from jaxcv.nn.attacks import Attack
 from jaxcv.nn.calling import mode_arguments, with_fields
 from jaxcv.nn.sites import ACTIVITY
 from jaxcv.training import Batch, Compiled, Examples, Method, Metrics
+from jaxcv.training.traces import has_stock_convolution
+
+ATTACK_RAMP = 0.4
 
 
 class ClassifierState(NamedTuple):
@@ -41,6 +48,7 @@ def classifier(
     loss: Loss = cross_entropy,
     label_smoothing: float = 0.0,
     average: float | None = None,
+    adversary: Attack | None = None,
     precision: Precision = "float32",
 ) -> Method:
     """Minimise the mean of loss(model(x), (1 − α)·onehot(y) + α/K) over labelled batches.
@@ -55,6 +63,8 @@ def classifier(
         label_smoothing: α (Szegedy et al. 2016).
         average: Predict with a moving average of the weights, w̄ ← d·w̄ + (1 − d)·w, where
             d = min(average, n / (n + 9)) at step n so that short runs forget their start.
+        adversary: Train on the images that this attack makes (Madry et al. 2018). It grows to its
+            full strength over the first part of the run, or a network would only ever guess.
         precision: "mixed" trains with bfloat16 products. Prediction is always in float32.
     """
 
@@ -91,17 +101,33 @@ def classifier(
                     mutable=[name for name in variables if name not in SCRATCH],
                     **mode_arguments(model, train=True),
                 )
-            targets = jax.nn.one_hot(examples.labels, examples.class_count)
-            mean = loss(logits, optax.smooth_labels(targets, label_smoothing)).mean()
-            accuracy = (logits.argmax(-1) == examples.labels).mean()
-            return mean, (updated, {"loss": mean, "accuracy": accuracy})
+            mean = mean_loss(loss, logits, examples, label_smoothing)
+            return mean, (updated, {"loss": mean} | agreement(logits, examples))
 
         return jax.grad(objective, has_aux=True)(variables["params"])
+
+    def attacked(state: ClassifierState, key: Array, examples: Examples) -> Array:
+        assert adversary is not None
+        share = jnp.minimum(progress(state) / ATTACK_RAMP, 1)
+        attack = dataclasses.replace(
+            adversary, radius=share * adversary.radius, step_size=share * adversary.step_size
+        )
+        logits = functools.partial(infer, state._replace(average=None), precision=precision)
+        advance = functools.partial(attack.step, logits, examples.inputs, examples.labels)
+        start = attack.start(key, examples.inputs)
+        unroll = has_stock_convolution(jax.make_jaxpr(logits)(examples.inputs))
+        return jax.lax.fori_loop(
+            0, attack.steps, lambda _, at: advance(at), start, unroll=unroll
+        ).images
 
     def step(state: ClassifierState, key: Array, batch: Batch) -> tuple[ClassifierState, Metrics]:
         examples, params = batch["labelled"], state.variables["params"]
         if augment is not None:
             examples = examples.replace(inputs=augment(jax.random.fold_in(key, 1), examples.inputs))
+        if adversary is not None:
+            examples = examples.replace(
+                inputs=attacked(state, jax.random.fold_in(key, 2), examples)
+            )
         grads, (updated, metrics) = gradients(state.variables, key, examples)
         updates, optimizer_state = optimizer.update(grads, state.optimizer, decayable(params))
         if schedule is not None:
@@ -112,8 +138,10 @@ def classifier(
             state = state._replace(average=averaged(state.average, variables, average, state.step))
         return state._replace(step=state.step + 1), metrics
 
-    def infer(state: ClassifierState, inputs: Array, **options: Any) -> Any:
-        with use_precision("float32"):
+    def infer(
+        state: ClassifierState, inputs: Array, precision: Precision = "float32", **options: Any
+    ) -> Any:
+        with use_precision(precision):
             return sized(len(state.class_marker)).apply(
                 state.average or state.variables,
                 inputs,
@@ -130,7 +158,16 @@ def classifier(
         grads, _ = gradients(state.variables, key, examples)
         return inspect_layers(state.variables["params"], grads, recorded.get(ACTIVITY, {}))
 
-    return Method(init, step, predict, monitor_classifier, inspect)
+    shown = None if augment == Augment() else augment
+    return Method(
+        init, step, predict, monitor_classifier, inspect, logits=infer, augment=shown, weighs=True
+    )
+
+
+def agreement(logits: Array, examples: Examples) -> Metrics:
+    """Agreement with labels that are known to be noisy is no accuracy, and has its own name."""
+    name = "accuracy" if examples.likelihoods is None else "label_agreement"
+    return {name: (logits.argmax(-1) == examples.labels).mean()}
 
 
 def monitor_classifier(state: Any, key: Array, held: Examples, compiled: Compiled) -> Metrics:

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from jaxcv.data import Dataset, Preparation
+from jaxcv.data.unlabelled import all_inputs, with_inferred_labels
 from jaxcv.features import Features
+from jaxcv.methods.self_training import self_trained
 from jaxcv.training import Classifier, checkpoints
 
 CHUNK = 2048
@@ -21,33 +23,40 @@ class KernelRidge:
     K is the kernel between examples and centres, and K₀ that among centres. With every example
     as a centre this is exact; beyond `centres` examples, a random subset keeps the time linear
     (Smola and Schölkopf 2000). Inputs are the features' square roots, with each block of features
-    scaled to an equal share of a total variance of 1.
+    scaled to an equal share of a total variance of 1. Unlabelled images join in with the labels
+    that self-training gives them.
     """
 
     features: Features
     gamma: float = 0.5
     penalty: float = 0.003
     centres: int = 4000
+    uses_pool: bool = True
 
     def preparation_for(self, train: Dataset) -> Preparation:
         return self.features
 
     def describe(self, train: Dataset) -> dict[str, Any]:
-        return {"gamma": self.gamma, "penalty": self.penalty, "centres": self.centres, "code": ""}
+        settings = {"gamma": self.gamma, "penalty": self.penalty, "centres": self.centres}
+        return settings | {"self_training": bool(self.uses_pool and train.pool) or None, "code": ""}
 
     def fit(self, train: Dataset, seed: int, folder: Path | None = None) -> Classifier:
-        roots = np.sqrt(train.inputs(self.features))
+        train = train if self.uses_pool else dataclasses.replace(train, pool=())
+        inputs, rows = all_inputs(train, self.features)
+        roots, known = np.sqrt(inputs[rows]), len(train)
         started = time.perf_counter()
         widths = self.features.blocks()
         spreads = np.add.reduceat(roots.var(0, dtype=float), np.cumsum([0, *widths[:-1]]))
         scale = np.repeat(np.sqrt(self.gamma / len(widths) / np.where(spreads, spreads, 1)), widths)
         points = roots * scale.astype(np.float32)
+        if train.pool:
+            train = with_inferred_labels(train, self_trained(points, train.labels, seed))
         distinct = np.unique(train.digests, return_index=True)[1]
         centres = points[np.random.RandomState(seed).permutation(distinct)[: self.centres]]
         targets = np.eye(len(train.classes))[train.labels]
         prior = targets.mean(0)
         weights, held_out = self._solve(points, centres, targets - prior, train.groups)
-        sharpness = _calibrate(held_out + prior, targets)
+        sharpness = _calibrate(held_out[:known] + prior, targets[:known])
         arrays = {
             "scale": scale.astype(np.float32),
             "centres": centres,

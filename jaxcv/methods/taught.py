@@ -1,7 +1,6 @@
 """A conditional generator from few labels."""
 
 import dataclasses
-import functools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -38,7 +37,7 @@ class Taught:
     def fit(self, train: Dataset, seed: int, folder: Path | None = None) -> Model:
         if not train.pool:
             return self.student.fit(train, seed, folder)
-        own, preparation = stages.subfolder(folder, "teacher"), self.preparation_for(train)
+        own = stages.subfolder(folder, "teacher")
 
         def infer() -> stages.Stage:
             teacher = self.teacher_for(train).fit(train, seed, own)
@@ -46,17 +45,11 @@ class Taught:
             return stages.Stage({"labels": labels}, [], teacher.seconds)
 
         taught = stages.once(own, infer)
-        images = with_inferred_labels(train, taught.weights["labels"], preparation)
-        model = self._student_at(preparation).fit(images, seed, folder)
+        model = self.student.fit(
+            with_inferred_labels(train, taught.weights["labels"]), seed, folder
+        )
         model.seconds["teacher"] = sum(taught.seconds.values())
         return model
 
     def load(self, folder: Path, classes: tuple[str, ...], preparation: Preparation) -> Model:
         return self.student.load(folder, classes, preparation)
-
-    @functools.cached_property
-    def _student_at(self) -> Callable[[Preparation], GeneratorLearner]:
-        """The labelled images alone set the size, as they do for every other model."""
-        return functools.cache(
-            lambda size: dataclasses.replace(self.student, prepare=lambda train: size)
-        )

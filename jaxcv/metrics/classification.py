@@ -12,6 +12,8 @@ from collections.abc import Sequence
 import numpy as np
 
 TOP_K = (2, 3, 5)
+UNEVEN_RATIO = 2
+MOST_RECALLS_NAMED = 5
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,6 +28,12 @@ class Scores:
     per_class: dict[str, np.ndarray]
     confusion: np.ndarray
     """Rows are true classes, and columns are predicted ones."""
+    uneven: bool = False
+    """Some classes are so much rarer than others that plain accuracy would hide their errors."""
+
+    @property
+    def leading_metric(self) -> str:
+        return "balanced_accuracy" if self.uneven else "accuracy"
 
     def __getitem__(self, metric: str) -> float:
         return self.metrics[metric]
@@ -35,17 +43,44 @@ class Scores:
         return {"per_class": {"class": self.classes, **self.per_class}, "confusion": self.confusion}
 
     def __str__(self) -> str:
-        return (
+        sentences = [
             f"Accuracy {self['accuracy']:.2%} (95% interval {self['accuracy_low']:.2%} to"
             f" {self['accuracy_high']:.2%}) on {self['examples']:,} images"
-        )
+        ]
+        if self.uneven:
+            recalls = self.per_class["sensitivity"]
+            present = np.argsort(recalls, kind="stable")[: np.isfinite(recalls).sum()]
+            named = [f"{self.classes[k]} {recalls[k]:.1%}" for k in present[:MOST_RECALLS_NAMED]]
+            lead = f"Balanced accuracy {self['balanced_accuracy']:.2%}"
+            sentences[:0] = [lead, f"Recall, lowest first: {', '.join(named)}"]
+        if "cost" in self.metrics:
+            sentences.append(f"Mean cost {self['cost']:.4g}")
+        if "pgd_accuracy" in self.metrics:
+            under = self["fgsm_accuracy"], self["pgd_accuracy"]
+            sentences.append("Under FGSM {:.2%}, and under PGD {:.2%}".format(*under))
+        return ". ".join(sentences)
 
 
-def score(labels: np.ndarray, probabilities: np.ndarray, classes: Sequence[str]) -> Scores:
-    """Macro means are over the classes present; weighted ones are by their number of examples."""
+def is_uneven(sizes: np.ndarray) -> bool:
+    """The largest class has at least twice the images of the smallest, and ten more."""
+    least = sizes[sizes > 0].min()
+    return bool(sizes.max() >= max(UNEVEN_RATIO * least, least + 10))
+
+
+def score(
+    labels: np.ndarray,
+    probabilities: np.ndarray,
+    classes: Sequence[str],
+    decisions: np.ndarray | None = None,
+) -> Scores:
+    """Macro means are over the classes present; weighted ones are by their number of examples.
+
+    The `decisions` are the likeliest classes by default.
+    """
     count = probabilities.shape[1]
     ranking = np.argsort(-probabilities, axis=1, kind="stable")
-    confusion = np.bincount(labels * count + ranking[:, 0], minlength=count**2)
+    decisions = ranking[:, 0] if decisions is None else decisions
+    confusion = np.bincount(labels * count + decisions, minlength=count**2)
     counted = score_confusion(confusion.reshape(count, count), classes)
     auc = np.array([_auc(probabilities[:, k], labels == k) for k in range(count)])
     found = ranking[:, : max(TOP_K)] == labels[:, None]
@@ -82,7 +117,8 @@ def score_confusion(confusion: np.ndarray, classes: Sequence[str]) -> Scores:
     }
     for name, values in per_class.items():
         metrics |= _means(name, values, actual)
-    return Scores(tuple(classes), metrics, per_class, confusion)
+    metrics["balanced_accuracy"] = metrics["sensitivity_macro"]
+    return Scores(tuple(classes), metrics, per_class, confusion, is_uneven(actual))
 
 
 def log_loss(labels: np.ndarray, probabilities: np.ndarray) -> float:

@@ -2,16 +2,19 @@
 
 import abc
 import dataclasses
+import functools
 import inspect
 import typing
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal, Self
 
-from jaxcv.data import Dataset, Part
+from jaxcv.data import Dataset
 from jaxcv.errors import UserError, unknown_name
+from jaxcv.recipes.remedies import Remedies
 from jaxcv.training import Learner
 
 PLAIN = (bool, int, float, str, type(None))
+_HINTS = functools.cache(typing.get_type_hints)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -20,14 +23,26 @@ class Recipe(abc.ABC):
     """Empty for a wrapper around the user's own model."""
 
     def __post_init__(self) -> None:
-        for setting, kind in typing.get_type_hints(type(self)).items():
-            if typing.get_origin(kind) is Literal and getattr(self, setting) not in typing.get_args(
-                kind
-            ):
-                raise unknown_name(setting, str(getattr(self, setting)), typing.get_args(kind))
+        settings = self.settings()
+        for setting, kind in (_HINTS(Remedies) | _HINTS(type(self))).items():
+            choices = typing.get_args(kind) if typing.get_origin(kind) is Literal else None
+            if choices and setting in settings and settings[setting] not in choices:
+                raise unknown_name(setting, str(settings[setting]), choices)
+        Remedies.among(settings).check_remedies()
 
     @abc.abstractmethod
     def learner(self) -> Learner: ...
+
+    def remedied(self) -> Learner:
+        """The learner, inside whatever remedies the settings ask for."""
+        return Remedies.among(self.settings()).around(self.learner(), self.validation_share())
+
+    def validation_share(self) -> float:
+        """A few labels are too precious to spend on curves that decide nothing."""
+        settings = self.settings()
+        if (share := settings.get("validation", 0.0)) is not None:
+            return share
+        return 0.1 if settings["labels"] is None or settings.get("patience") else 0.0
 
     def settings(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
@@ -39,12 +54,19 @@ class Recipe(abc.ABC):
 
     def suited_to(self, dataset: Dataset) -> Self:
         """Fill in the settings whose defaults depend on the amount of data."""
+        if dataset.trusted and self.settings().get("correction") == "auto":
+            return self.with_settings(correction="gold")
         return self
 
     def saved(self) -> dict[str, Any] | None:
         """What rebuilds this recipe, unless it holds code of the user's."""
-        if self.name and all(isinstance(value, PLAIN) for value in self.settings().values()):
-            return {"name": self.name, "settings": self.settings()}
+        # These only shape training, so the finished model does not need them.
+        spent = ("costs", "generator", "teacher")
+        settings = {
+            k: v for k, v in self.settings().items() if isinstance(v, PLAIN) or k not in spent
+        }
+        if self.name and all(isinstance(value, PLAIN) for value in settings.values()):
+            return {"name": self.name, "settings": settings}
         return None
 
     def explain(self, setting: str) -> str:
@@ -68,21 +90,9 @@ class Recipe(abc.ABC):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class ClassifierRecipe(Recipe):
-    labels: int | None = None
-    """Keep this many labels, evenly over the classes, and hide the rest. The seed picks them."""
-
+class ClassifierRecipe(Recipe, Remedies):
     def suited_to(self, dataset: Dataset) -> Self:
+        suited = super().suited_to(dataset)
         if self.settings().get("validation", 0) is not None:
-            return self
-        return self.with_settings(validation=self.validation_share())
-
-    def validation_share(self) -> float:
-        """A few labels are too precious to spend on curves that decide nothing."""
-        settings = self.settings()
-        if settings["validation"] is not None:
-            return settings["validation"]
-        return 0.1 if self.labels is None or settings.get("patience") else 0.0
-
-    def label_count(self, dataset: Dataset) -> int:
-        return max(self.labels or int((dataset.parts == Part.TRAIN).sum()), 1)
+            return suited
+        return suited.with_settings(validation=self.validation_share())

@@ -12,6 +12,7 @@ from jaxcv.recipes.dense import MLP
 from jaxcv.recipes.gans import GANS
 from jaxcv.recipes.leaf import Leaf
 from jaxcv.recipes.own import EstimatorRecipe, LearnerRecipe, MethodRecipe
+from jaxcv.recipes.remedies import DEFAULTS as REMEDIES
 from jaxcv.recipes.semi_supervised import SGAN, PaperSGAN
 from jaxcv.recipes.sparse import KNNSRC, SSAE
 from jaxcv.training import Learner, Method
@@ -55,7 +56,7 @@ def _wrap(model: Any) -> Recipe:
     if isinstance(model, Method):
         return MethodRecipe.of(lambda: model)
     if isinstance(model, Learner):
-        return LearnerRecipe(model=model, values={"labels": None})
+        return LearnerRecipe(model=model, values=REMEDIES)
     if hasattr(model, "get_params"):
         return EstimatorRecipe.of(model)
     if callable(model) and not isinstance(model, nn.Module | type):

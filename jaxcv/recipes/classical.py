@@ -32,6 +32,7 @@ class PenalisedRecipe(ClassicalRecipe):
     """The inverse strength of the penalty on the weights."""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self._require(0 < self.c < math.inf, "c", "above 0")
 
 

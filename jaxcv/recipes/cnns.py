@@ -10,6 +10,7 @@ from flax.traverse_util import flatten_dict
 from jaxcv import models
 from jaxcv.data import Augment, Dataset, SizeRange
 from jaxcv.errors import chosen
+from jaxcv.nn.attacks import Attack
 from jaxcv.recipes.gradient import GradientRecipe
 from jaxcv.recipes.optimizers import OptimizerName
 from jaxcv.training import MethodLearner
@@ -30,6 +31,10 @@ class CNNRecipe(GradientRecipe):
     """none, light, photo (which also mirrors, crops and relights), or auto: light from 8 epochs."""
     size: int | None = None
     """Resize to this square. By default the data's median shape, within the network's range."""
+    adversarial: float = 0.0
+    """Train on images that PGD has changed by up to this share of white at each pixel."""
+    adversarial_steps: int = 5
+    """The steps of that attack."""
 
     architecture: ClassVar[type[models.Network]]
     sizes: ClassVar[SizeRange] = SizeRange(8, 64)
@@ -37,6 +42,8 @@ class CNNRecipe(GradientRecipe):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._require(self.size is None or 8 <= self.size <= 2048, "size", "from 8 to 2,048")
+        self._require(0 <= self.adversarial <= 1, "adversarial", "from 0 to 1")
+        self._require(1 <= self.adversarial_steps <= 100, "adversarial_steps", "from 1 to 100")
         self.objective()
 
     def network(self) -> nn.Module:
@@ -47,8 +54,10 @@ class CNNRecipe(GradientRecipe):
 
     def objective(self) -> dict[str, Any]:
         automatic = AUGMENTATIONS["light" if self.plan().epochs >= EPOCHS_TO_AUGMENT else "none"]
+        attack = Attack.pgd(self.adversarial, self.adversarial_steps)
         return {
-            "augment": chosen("augmentation", self.augment, AUGMENTATIONS | {"auto": automatic})
+            "augment": chosen("augmentation", self.augment, AUGMENTATIONS | {"auto": automatic}),
+            "adversary": attack if self.adversarial else None,
         }
 
 
@@ -71,12 +80,12 @@ class FastCNN(ScalableRecipe):
     sizes = SizeRange(16, 64)
     default_epochs = range(3, 41)
     default_steps = 1400
+    default_smoothing = 0.1
 
     optimizer: OptimizerName = "muon"
     learning_rate: float = 0.003
     weight_decay: float = 0.03
     norm: str = "batch"
-    label_smoothing: float = 0.1
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

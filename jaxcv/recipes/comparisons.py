@@ -28,6 +28,7 @@ def compare(
     same_code: bool = False,
     groups: str | Path | None = None,
     unlabelled: Data | None = None,
+    trusted: Data | None = None,
     skip_unreadable: bool = False,
     **settings: Any,
 ) -> Study:
@@ -38,7 +39,8 @@ def compare(
 
     Args:
         models: Anything that `recipe` takes, a list of such, or a mapping from names to such.
-        data: Anything that `load` takes, as are `groups`, `unlabelled` and `skip_unreadable`.
+        data: Anything that `load` takes, as are `groups`, `unlabelled`, `trusted` and
+            `skip_unreadable`.
         seeds: Runs of each variant; with `folds`, each seed also shuffles them anew. By default
             5, or 1 with folds.
         folds: Cross-validate over all images, instead of testing on one held-out part.
@@ -70,10 +72,12 @@ def compare(
             name = label if label and len(recipes) == 1 else f"{model} {label}".strip()
             candidates[name] = dict(_combinations(varied, tune))
 
-    dataset = load(data, groups=groups, unlabelled=unlabelled, skip_unreadable=skip_unreadable)
+    dataset = load(
+        data, groups=groups, unlabelled=unlabelled, trusted=trusted, skip_unreadable=skip_unreadable
+    )
     variants = {
         name: Variant(
-            {label: each.suited_to(dataset).learner() for label, each in options.items()},
+            {label: each.suited_to(dataset).remedied() for label, each in options.items()},
             next(iter(options.values())).settings().get("labels"),
         )
         for name, options in candidates.items()

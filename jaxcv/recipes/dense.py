@@ -22,6 +22,7 @@ class MLP(GradientRecipe):
     default_epochs = range(20, 101)
     default_steps = 300
     default_batch_size = 8
+    default_smoothing = 0.02
 
     features: str = "correlogram"
     """Joined with +; see `jaxcv list`."""
@@ -31,7 +32,6 @@ class MLP(GradientRecipe):
     """Units in the hidden layer."""
 
     learning_rate: float = 0.002
-    label_smoothing: float = 0.02
     validation: float = 0.0
     precision: Precision = "float32"
 

@@ -99,7 +99,7 @@ class ConditionalRecipe(ConvRecipe):
         teacher = recipe(self.teacher)
         self._require(not isinstance(teacher, GANRecipe), "teacher", "a classifier")
         return Taught(
-            lambda train: teacher.with_settings(labels=len(train)).suited_to(train).learner(),
+            lambda train: teacher.with_settings(labels=len(train)).suited_to(train).remedied(),
             super().learner(),
         )
 

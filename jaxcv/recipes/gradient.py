@@ -36,8 +36,8 @@ class GradientRecipe(ClassifierRecipe):
     """none, batch or layer, for every hidden layer."""
     dropout: float = 0.0
     """The rate at the dense layers."""
-    label_smoothing: float = 0.0
-    """The share of each target that is spread over all classes."""
+    label_smoothing: float | None = None
+    """The share of each target that is spread over all classes. Some remedies default it to 0."""
     average: float = 0.0
     """Predict with a moving average of the weights that has this decay, such as 0.99."""
     validation: float | None = None
@@ -47,6 +47,7 @@ class GradientRecipe(ClassifierRecipe):
     precision: Precision = "mixed"
     """mixed trains with bfloat16 products where the hardware has them."""
 
+    default_smoothing: ClassVar[float] = 0.0
     default_epochs: ClassVar[range] = range(10, 61)
     """Without `epochs`, the number in this range that comes nearest to `default_steps`."""
     default_steps: ClassVar[int] = 1000
@@ -58,7 +59,7 @@ class GradientRecipe(ClassifierRecipe):
         self._require(0 < self.learning_rate < math.inf, "learning_rate", "above 0")
         self._require(0 <= self.weight_decay < math.inf, "weight_decay", "0 or more")
         for share in ("dropout", "label_smoothing", "average"):
-            self._require(0 <= getattr(self, share) < 1, share, "at least 0 and below 1")
+            self._require(0 <= (getattr(self, share) or 0) < 1, share, "at least 0 and below 1")
         self.layers()
         self.plan()
 
@@ -92,22 +93,28 @@ class GradientRecipe(ClassifierRecipe):
         )
 
     def suited_to(self, dataset: Dataset) -> Self:
-        count = self.label_count(dataset)
+        count = self.training_count(dataset)
         size = self.plan().batch_size
         while self.batch_size is None and size > 16 and count < 24 * size:
             size //= 2
         steps = math.ceil(count / size)
         epochs = min(self.default_epochs, key=lambda each: abs(each * steps - self.default_steps))
-        return (
-            super().suited_to(dataset).with_settings(batch_size=size, epochs=self.epochs or epochs)
+        suited = super().suited_to(dataset)
+        return suited.with_settings(
+            batch_size=size, epochs=self.epochs or epochs, label_smoothing=suited.smoothing()
         )
+
+    def smoothing(self) -> float:
+        if self.label_smoothing is not None:
+            return self.label_smoothing
+        return 0.0 if self.reads_probabilities else self.default_smoothing
 
     def learner(self) -> MethodLearner:
         method = classifier(
             self.network(),
             self.descent(),
             schedule=one_cycle(),
-            label_smoothing=self.label_smoothing,
+            label_smoothing=self.smoothing(),
             average=self.average,
             precision=self.precision,
             **self.objective(),

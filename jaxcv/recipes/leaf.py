@@ -24,12 +24,15 @@ class Leaf(ClassifierRecipe):
     """The weight of the ridge penalty."""
     centres: int = 4000
     """The most training images that the model keeps."""
+    self_training: bool = True
+    """Infer the labels of any unlabelled images, and train on those too."""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self._require(32 <= self.size <= 2048, "size", "from 32 to 2,048")
         for setting in ("gamma", "penalty", "centres"):
             self._require(0 < getattr(self, setting) < math.inf, setting, "above 0")
 
     def learner(self) -> KernelRidge:
         features = Features(self.features, self.size)
-        return KernelRidge(features, self.gamma, self.penalty, self.centres)
+        return KernelRidge(features, self.gamma, self.penalty, self.centres, self.self_training)

@@ -12,15 +12,19 @@ from jaxcv.methods import EstimatorLearner
 from jaxcv.recipes.adversarial import GENERATED_SIZES
 from jaxcv.recipes.base import Recipe
 from jaxcv.recipes.judging import OWN_FEATURES, judge_for
+from jaxcv.recipes.remedies import DEFAULTS as REMEDIES
 from jaxcv.training import GeneratorLearner, Learner, Method, MethodLearner, Plan
 
 PLAN_SETTINGS = dataclasses.asdict(Plan())
-METHOD_SETTINGS = PLAN_SETTINGS | {
-    "size": None,
-    "features": None,
-    "labels": None,
-    "judge": OWN_FEATURES,
-}
+METHOD_SETTINGS = (
+    PLAN_SETTINGS
+    | REMEDIES
+    | {
+        "size": None,
+        "features": None,
+        "judge": OWN_FEATURES,
+    }
+)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -74,7 +78,7 @@ class EstimatorRecipe(OwnRecipe):
     def of(cls, estimator: Any) -> Self:
         return cls(
             model=estimator,
-            values=estimator.get_params() | {"features": "correlogram", "labels": None},
+            values=estimator.get_params() | REMEDIES | {"features": "correlogram"},
         )
 
     def learner(self) -> EstimatorLearner:
@@ -84,7 +88,8 @@ class EstimatorRecipe(OwnRecipe):
         changed = {
             name: self.values[name] for name in before if self.values[name] is not before[name]
         }
-        changed.pop("features", None)  # A pipeline's step may have that name.
+        for name in ("features", *REMEDIES):  # A pipeline's step may have such a name.
+            changed.pop(name, None)
         estimator = clone(self.model).set_params(**changed)
         return EstimatorLearner(estimator, Features(self.values["features"]))
 

@@ -23,6 +23,7 @@ def train(
     same_code: bool = False,
     groups: str | Path | None = None,
     unlabelled: Data | None = None,
+    trusted: Data | None = None,
     skip_unreadable: bool = False,
     **settings: Any,
 ) -> Run:
@@ -32,7 +33,8 @@ def train(
 
     Args:
         model: Anything that `recipe` takes, such as "fast-cnn" or `classifier(...)`.
-        data: Anything that `load` takes, as are `groups`, `unlabelled` and `skip_unreadable`.
+        data: Anything that `load` takes, as are `groups`, `unlabelled`, `trusted` and
+            `skip_unreadable`.
         seed: Sets the first weights, the order of the data and all noise, but not the split.
         init_from: A finished run whose weights to start from.
         refit: After scoring, train the model that is kept on all images.
@@ -43,10 +45,12 @@ def train(
     require_seed(seed)
     source = None if init_from is None else load_run(init_from)
     started = time.perf_counter()
-    dataset = load(data, groups=groups, unlabelled=unlabelled, skip_unreadable=skip_unreadable)
+    dataset = load(
+        data, groups=groups, unlabelled=unlabelled, trusted=trusted, skip_unreadable=skip_unreadable
+    )
     chosen = chosen.suited_to(dataset)
     return run(
-        chosen.learner(),
+        chosen.remedied(),
         dataset,
         Path(out).expanduser(),
         seed=seed,

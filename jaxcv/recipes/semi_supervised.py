@@ -19,10 +19,10 @@ from jaxcv.training import MethodLearner, Prior
 
 DISTORTIONS = {
     "none": None,
-    "shape": (SHAPE := Augment(rotation=20, shear=20, zoom=0.2, shift=0.1, erase=0.4)),
+    "shape": (SHAPE := Augment(rotation=20, shear=20, zoom=0.2, shift=0.1)),
     "photo": dataclasses.replace(SHAPE, flip=True, contrast=0.4, brightness=0.15),
 }
-EPOCHS, STEPS = 60, range(1500, 6001)
+EPOCHS, STEPS = 60, range(1500, 5001)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -33,14 +33,16 @@ class SGAN(GameRecipe, ClassifierRecipe):
 
     networks: Literal["conv", "dense"] = "conv"
     """The dense ones are the paper's."""
-    gan_weight: float = 1.0
+    gan_weight: float = 0.3
     """The weight of telling real images from generated ones. 0 leaves the GAN out."""
     consistency: float = 3.0
     """The weight of giving a distorted image the class of the plain one."""
     distort: str = "shape"
     """none, shape, or photo, which also mirrors and relights."""
+    paste: float = 0.4
+    """Early on, distorting also pastes in a box of another image, with this share of the sides."""
     steps: int | None = None  # type: ignore[assignment]
-    """By default 6,000, or down to 1,500 for small data."""
+    """By default 5,000, or down to 1,500 for small data."""
     learning_rate: float = 0.003
     """The generator's, at the peak of a one-cycle schedule."""
     average: float = 0.99
@@ -63,11 +65,12 @@ class SGAN(GameRecipe, ClassifierRecipe):
             self._require(0 <= getattr(self, weight) < math.inf, weight, "0 or more")
 
     def suited_to(self, dataset: Dataset) -> Self:
+        suited = super().suited_to(dataset)
         if self.steps is not None:
-            return self
+            return suited
         count = (dataset.parts == Part.TRAIN).sum() + sum(map(len, dataset.pool))
         steps = EPOCHS * math.ceil(count / self.batch_size)
-        return self.with_settings(steps=min(max(steps, STEPS[0]), STEPS[-1]))
+        return suited.with_settings(steps=min(max(steps, STEPS[0]), STEPS[-1]))
 
     def descent(self, rate: float) -> optax.GradientTransformation:
         return (
@@ -93,6 +96,7 @@ class SGAN(GameRecipe, ClassifierRecipe):
             gan_weight=self.gan_weight,
             consistency=self.consistency,
             distort=chosen("distortion", self.distort, DISTORTIONS),
+            occlude=Augment(paste=self.paste) if self.paste else None,
             **self.parts(),
         )
         plan = self.plan(validation=self.validation, checks=self.checks, patience=self.patience)
@@ -107,8 +111,10 @@ class PaperSGAN(SGAN):
     name = "sgan-paper"
 
     networks: Literal["conv", "dense"] = "dense"
+    gan_weight: float = 1.0
     consistency: float = 0.0
     distort: str = "none"
+    paste: float = 0.0
     steps: int = 180_000
     batch_size: int = 100
     optimizer: Literal["adam", "rmsprop", "sgd", "muon"] = "adam"

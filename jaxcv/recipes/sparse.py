@@ -107,7 +107,7 @@ class SSAE(SparseCoding):
         suited = super().suited_to(dataset)
         if self.epochs is not None:
             return suited
-        steps = math.ceil(self.rotations * self.label_count(dataset) / self.batch_size)
+        steps = math.ceil(self.rotations * self.training_count(dataset) / self.batch_size)
         return suited.with_settings(epochs=max(25, math.ceil(LEAST_TUNING_STEPS / steps)))
 
     def learner(self) -> StackedLearner:
@@ -136,7 +136,7 @@ class SSAE(SparseCoding):
             make_optimizer("adam", self.learning_rate, 0.01),
             schedule=one_cycle(),
             augment=chosen("augmentation", self.augment, AUGMENTATIONS),
-            label_smoothing=0.1,
+            label_smoothing=0.0 if self.reads_probabilities else 0.1,
         )
         epochs = 25 if self.epochs is None else self.epochs
         plan = Plan(

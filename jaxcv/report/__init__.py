@@ -1,6 +1,7 @@
 """Plots and HTML pages, from plain tables and arrays."""
 
 from jaxcv.report.charts import labelled_strips
+from jaxcv.report.evidence import augmented_sheet
 from jaxcv.report.generator import generator_sections, image_strips, point_strips
 from jaxcv.report.page import Section, Table, embed
 from jaxcv.report.run import classifier_sections, run_page, score_table
@@ -12,6 +13,7 @@ __all__ = [
     "Samples",
     "Section",
     "Table",
+    "augmented_sheet",
     "classifier_sections",
     "embed",
     "generator_sections",

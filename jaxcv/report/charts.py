@@ -115,7 +115,7 @@ def heat_map(shares: np.ndarray, description: str) -> Picture:
     with drawing(description, 6, 6) as chart:
         axes = chart.figure.subplots()
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-        axes.set(xlabel="predicted class, by number", ylabel="true class, by number")
+        axes.set(xlabel="column's class, by number", ylabel="true class, by number")
     return chart.picture
 
 

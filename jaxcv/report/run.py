@@ -13,7 +13,13 @@ from jaxcv.report.page import Section, Table, render, thumbnail
 
 MISTAKES_SHOWN = 24
 MOST_CLASSES_IN_A_TABLE = 40
-TITLES = {"f_measure": "F-measure", "mcc": "MCC", "auc": "AUC"}
+FURTHER = {"cost": "mean cost", "fgsm_accuracy": "under FGSM", "pgd_accuracy": "under PGD"}
+TITLES = FURTHER | {
+    "balanced_accuracy": "balanced accuracy",
+    "f_measure": "F-measure",
+    "mcc": "MCC",
+    "auc": "AUC",
+}
 
 
 def run_page(
@@ -26,7 +32,12 @@ def run_page(
 
 
 def classifier_sections(
-    scores: Scores, history: Sequence[Mapping[str, float]], test: Dataset, probabilities: np.ndarray
+    scores: Scores,
+    history: Sequence[Mapping[str, float]],
+    diagnosis: str,
+    test: Dataset,
+    probabilities: np.ndarray,
+    guesses: np.ndarray,
 ) -> list[Section]:
     sections = [_scores(scores)]
     if history:
@@ -34,8 +45,12 @@ def classifier_sections(
             "Training figures are means over each epoch, with any augmentation, dropout and label"
             " smoothing. Validation images come from the training part, never from the test part."
         )
-        sections.append(Section("Learning curves", text, charts=[charts.curves(history)]))
-    return [*sections, _confusion(scores), _mistakes(test, probabilities)]
+        sections.append(
+            Section(
+                "Learning curves", f"{diagnosis} {text}".strip(), charts=[charts.curves(history)]
+            )
+        )
+    return [*sections, _confusion(scores), _mistakes(test, probabilities, guesses)]
 
 
 def score_table(scores: Scores | SampleScores) -> Table:
@@ -56,11 +71,15 @@ def class_table(scores: Scores) -> Table:
 
 def _scores(scores: Scores) -> Section:
     overall = {name: value for name, value in scores.metrics.items() if name.startswith("top")}
-    overall = {"accuracy": scores["accuracy"], **overall}
+    leading = dict.fromkeys(
+        [scores.leading_metric, "accuracy", *filter(scores.metrics.__contains__, FURTHER)]
+    )
+    overall = {TITLES.get(name, name): scores[name] for name in leading} | overall
     overall |= {"MCC": scores["mcc"], "log loss": scores["log_loss"]}
     return Section(
         "Scores",
-        "Each class is scored against the rest. Specificity is the true-negative rate.",
+        "Each class is scored against the rest. Sensitivity is recall, and specificity is the"
+        " true-negative rate.",
         tables=[Table(list(overall), [list(overall.values())]), class_table(scores)],
     )
 
@@ -68,26 +87,35 @@ def _scores(scores: Scores) -> Section:
 def _confusion(scores: Scores) -> Section:
     title, text = "Confusion matrix", "Rows are true classes, and columns are predicted ones."
     shares = scores.confusion / np.maximum(scores.confusion.sum(1, keepdims=True), 1)
+    return matrix_section(title, text, scores.classes, scores.confusion.tolist(), shares)
+
+
+def matrix_section(
+    title: str,
+    text: str,
+    classes: Sequence[str],
+    cells: Sequence[Sequence[Any]],
+    shares: np.ndarray,
+) -> Section:
+    """A table of classes by classes, shaded by `shares`."""
     if len(shares) > MOST_CLASSES_IN_A_TABLE:
         return Section(title, text, charts=[charts.heat_map(shares, title)])
-    rows = [
-        [name, *row] for name, row in zip(scores.classes, scores.confusion.tolist(), strict=True)
-    ]
+    rows = [[name, *row] for name, row in zip(classes, cells, strict=True)]
     # The root lets rare mistakes show.
     shades = [[0, *row] for row in np.sqrt(shares)]
-    return Section(title, text, tables=[Table(["", *scores.classes], rows, shades)])
+    return Section(title, text, tables=[Table(["", *classes], rows, shades)])
 
 
-def _mistakes(test: Dataset, probabilities: np.ndarray) -> Section:
-    guesses = probabilities.argmax(1)
+def _mistakes(test: Dataset, probabilities: np.ndarray, guesses: np.ndarray) -> Section:
     wrong = np.flatnonzero(guesses != test.labels)
     worst = wrong[np.argsort(probabilities[wrong, test.labels[wrong]])][:MISTAKES_SHOWN]
+    chances = probabilities[np.arange(len(guesses)), guesses]
     gallery = [
         thumbnail(
             test.images.read(test.rows[index], side=64),
             [
                 f"Is: {test.classes[test.labels[index]]}",
-                f"Taken for: {test.classes[guesses[index]]} ({probabilities[index].max():.0%})",
+                f"Taken for: {test.classes[guesses[index]]} ({chances[index]:.0%})",
                 test.images.names[test.rows[index]],
             ],
         )

@@ -9,13 +9,13 @@ import numpy as np
 
 from jaxcv.nn.sites import GRID
 from jaxcv.ordering import natural_order
-from jaxcv.report import charts
+from jaxcv.report import charts, generator, run
 from jaxcv.report.charts import BLUE, ORANGE, Panel
-from jaxcv.report.generator import TITLES
 from jaxcv.report.page import Picture, Section, Table, data_uri, render
 
 Fits = Mapping[str, Sequence[Mapping[str, Any]]]
 PALE = "#dde2e8"
+TITLES = generator.TITLES | run.TITLES | {"suspect_precision": "suspects right"}
 
 
 def study_page(
@@ -39,6 +39,7 @@ def study_page(
     layered = {name: each for name, each in fits.items() if each[0]["layers"]}
     sections = [
         Section("Results", method, charts=plots, tables=[table]),
+        _recalls(fits if metric == "balanced_accuracy" else {}),
         _samples(samples),
         _tuning(fits),
         _curves({name: each for name, each in fits.items() if each[0]["history"]}, metric),
@@ -59,6 +60,22 @@ def study_page(
         *(_gradients(layered, moment) for moment in ("start", "end")),
     ]
     return render(title, conclusion, [each for each in sections if each.charts or each.tables])
+
+
+def _recalls(fits: Fits) -> Section:
+    tables = []
+    if fits:
+        classes = next(iter(fits.values()))[0]["per_class"]["class"]
+        totals = [np.sum([fit["confusion"] for fit in each], axis=0) for each in fits.values()]
+        present = np.flatnonzero(totals[0].sum(1))
+        recalls = np.array([each.diagonal()[present] / each.sum(1)[present] for each in totals]).T
+        rows = [
+            [classes[k], *map("{:.1%}".format, row)]
+            for k, row in zip(present, recalls, strict=True)
+        ]
+        tables.append(Table(["class", *fits], rows, [[0, *(1 - row)] for row in recalls]))
+    text = "The classes are uneven. This is the share of each that was found, over all runs."
+    return Section("Recall", text, tables=tables)
 
 
 def _samples(png: bytes | None) -> Section:
@@ -91,34 +108,39 @@ def _curves(fits: Fits, metric: str) -> Section:
 
     def grid(key: str) -> list[Panel]:
         lines = {
-            name: mean_curve(each, key)
+            name: {
+                colour: mean_curve(each, logged)
+                for logged, colour in ((key, BLUE), (f"val_{key}", ORANGE))
+                if logged in each[0]["history"][0]
+            }
             for name, each in fits.items()
-            if key in each[0]["history"][0]
         }
+        lines = {name: own for name, own in lines.items() if own}
         if not lines:
             return []
-        xs, ys = (np.concatenate(values) for values in zip(*lines.values(), strict=True))
+        xs = np.concatenate([x for own in lines.values() for x, _ in own.values()])
+        ys = {name: np.concatenate([y for _, y in own.values()]) for name, own in lines.items()}
         # One failed variant should not flatten all the others.
-        ends = np.array([(y.min(), y.max()) for _, y in lines.values()])
-        bottom = np.quantile(ends[:, 0], 0.25) if "accuracy" in key else ys.min()
-        top = ys.max() if "accuracy" in key else np.quantile(ends[:, 1], 0.75)
-        others = [(*line, PALE) for line in lines.values()]
+        lows, highs = np.array([(y.min(), y.max()) for y in ys.values()]).T
+        bottom = np.quantile(lows, 0.25) if "accuracy" in key else lows.min()
+        top = highs.max() if "accuracy" in key else np.quantile(highs, 0.75)
+        others = [(*list(own.values())[-1], PALE) for own in lines.values()]
         return [
             Panel(
                 name,
-                [*others, (x, y, BLUE)],
-                (xs.min(), xs.max(), min(bottom, *y), max(top, *y)),
+                [*others, *((*line, colour) for colour, line in own.items())],
+                (xs.min(), xs.max(), min(bottom, *ys[name]), max(top, *ys[name])),
             )
-            for name, (x, y) in lines.items()
+            for name, own in lines.items()
         ]
 
-    titles = {
-        "loss": "training loss",
-        f"val_{metric}": f"validation {TITLES.get(metric, metric)}",
-        "val_gap": "duality gap",
-    }
+    metric = metric.removeprefix("balanced_")
+    titles = {"loss": "loss", metric: TITLES.get(metric, metric), "gap": "duality gap"}
     grids = {title: items for key, title in titles.items() if (items := grid(key))}
-    text = f"Mean {', then '.join(grids)} at each check. The other variants are pale."
+    text = (
+        f"Mean {', then '.join(grids)} at each check, in training (blue) and in validation"
+        " (orange). The other variants are pale."
+    )
     return Section(
         "Learning curves", text, charts=[charts.panels(grids[title], title) for title in grids]
     )

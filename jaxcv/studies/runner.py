@@ -8,18 +8,21 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from jaxcv import progress
 from jaxcv.data import Dataset, train_test
 from jaxcv.data import folds as make_folds
 from jaxcv.errors import DivergedError, UserError, bullet_list, unknown_name
 from jaxcv.features import Features
+from jaxcv.metrics.classification import is_uneven
 from jaxcv.parallel import cores, thread_map
 from jaxcv.studies.feature_store import keep_features
 from jaxcv.studies.study import Study, cell_file
 from jaxcv.studies.tuning import Variant
 from jaxcv.training import Model, Task, interrupts, stages
 from jaxcv.training import folder as folders
-from jaxcv.training.learner import require_pool_use, require_suitable
+from jaxcv.training.learner import require_all_used, require_suitable
 from jaxcv.training.programs import default_devices
 
 # One small fit cannot keep a CPU busy, but each further one needs its own memory.
@@ -49,7 +52,7 @@ def run_study(
     learners = [each for variant in variants.values() for each in variant.candidates.values()]
     for learner in learners:
         require_suitable(learner, dataset)
-    require_pool_use(learners, dataset)
+    require_all_used(learners, dataset)
     if folds is None:
         splits = [[train_test(dataset)]] * seeds
     else:
@@ -69,6 +72,7 @@ def run_study(
             "name": dataset.name,
             "classes": dataset.classes,
             "test_images": sum(len(test) for _, test in splits[0]),
+            "uneven": is_uneven(np.bincount(dataset.labels)),
             "seeds": seeds,
             "baseline": baseline,
             "variants": entries,

@@ -23,7 +23,10 @@ if TYPE_CHECKING:
 
 # A single run's interval says nothing about the mean of several.
 PER_RUN_ONLY = ("accuracy_low", "accuracy_high", "examples")
-RANGES = {"accuracy": (0, 1), "mode_error": (0, 1), "frechet": (0, math.inf)}
+RANGES: dict[str, tuple[float, float]] = dict.fromkeys(
+    ("accuracy", "balanced_accuracy", "mode_error"), (0, 1)
+)
+RANGES |= {"frechet": (0, math.inf)}
 UNKNOWN = Estimate(math.nan, math.nan, math.nan, math.nan)
 
 
@@ -52,8 +55,17 @@ class Study:
         self._finished = [fit for fits in self.fits.values() for fit in fits if "metrics" in fit]
         first = self._finished[0] if self._finished else {}
         self.metric: str = first.get("primary_metric", "accuracy")
+        if self.metric == "accuracy":
+            for fit in self._finished:
+                fit["metrics"].setdefault("balanced_accuracy", fit["metrics"]["sensitivity_macro"])
+            self.metric = "balanced_accuracy" if self.settings.get("uneven") else self.metric
         self.lower_is_better: bool = first.get("direction") == "min"
         images = self.settings["test_images"] if self.metric == "accuracy" else None
+        if self.metric == "balanced_accuracy" and first:
+            # The number of images whose plain accuracy would be as certain.
+            fits = self._finished[: self.settings["folds"] or 1]
+            sizes = np.sum([fit["confusion"] for fit in fits], (0, 2))
+            images = round(np.count_nonzero(sizes) ** 2 / np.sum(1 / sizes[sizes > 0]))
         self._design = Design(self.settings["folds"], images)
         # The mean of the runs that survived would flatter a variant that diverges.
         scores = {
@@ -133,6 +145,7 @@ class Study:
             others = [
                 key for key in fits[0].get("metrics", {}) if key not in (self.metric, *PER_RUN_ONLY)
             ]
+            others += ["suspect_precision"] * ("suspect_precision" in own)
             rows.append(
                 {
                     "variant": name,

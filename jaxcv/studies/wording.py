@@ -5,16 +5,30 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from jaxcv.report import Table
-from jaxcv.report.generator import TITLES, score_text, shown_scores
+from jaxcv.report.generator import score_text, shown_scores
+from jaxcv.report.run import FURTHER
+from jaxcv.report.study import TITLES
 from jaxcv.studies.statistics import LEVEL
 
 Rows = Sequence[Mapping[str, Any]]
 
 
 def summary_table(rows: Rows, metric: str, baseline: str | None, references: Rows) -> Table:
-    scale, unit = (100, " (%)") if metric == "accuracy" else (1, "")
+    scale, unit = (100, " (%)") if metric.endswith("accuracy") else (1, "")
     places = 3 if metric == "mode_error" else 2
     others = [name for name in shown_scores([*rows, *references]) if references and name != metric]
+    if metric.endswith("accuracy"):
+        further = ["accuracy", *FURTHER, "suspect_precision"]
+        others = [
+            name
+            for name in further
+            if name != metric and any(math.isfinite(row.get(name, math.nan)) for row in rows)
+        ]
+
+    def other(row: Mapping[str, Any], name: str) -> str:
+        if references or math.isnan(value := row.get(name, math.nan)):
+            return score_text(row.get(name))
+        return f"{value:.4g}" if name == "cost" else f"{value:.2%}"
 
     def interval(row: Mapping[str, Any], name: str, sign: str = "") -> str:
         mean, low, high = (scale * row[name + end] for end in ("", "_low", "_high"))
@@ -38,7 +52,7 @@ def summary_table(rows: Rows, metric: str, baseline: str | None, references: Row
             else interval(row, metric),
             interval(row, "difference", "+"),
             p_value(row["p_value"]),
-            *(score_text(row.get(name)) for name in others),
+            *(other(row, name) for name in others),
             row["parameters"] or "",
             f"{row['seconds']:.1f}",
         ]

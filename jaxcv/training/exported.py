@@ -62,7 +62,7 @@ def load(folder: Path, classes: tuple[str, ...], preparation: Preparation) -> Mo
         prior=Prior(**notes["prior"]),
         forward=program("predict"),
         encoder=program("encode"),
-        judge=Judge.load(folder),
+        find_judge=functools.partial(Judge.load, folder),
         classes=classes,
         preparation=preparation,
     )

@@ -31,7 +31,8 @@ class Generator(Model):
     prior: Prior
     forward: Callable[[np.ndarray], np.ndarray]
     """Codes → images in [0, 1], or points."""
-    judge: Judge
+    find_judge: Callable[[], Judge]
+    """Called when a score is first needed, since making a judge takes a training run."""
     encoder: Callable[[np.ndarray], np.ndarray] | None = None
     """Prepared images → codes."""
     snapshots: np.ndarray | None = None
@@ -39,6 +40,10 @@ class Generator(Model):
     judge_for: Callable[[Dataset], Judge] | None = None
 
     direction = "min"
+
+    @functools.cached_property
+    def judge(self) -> Judge:
+        return self.find_judge()
 
     @property
     def primary_metric(self) -> str:

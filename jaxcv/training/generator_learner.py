@@ -16,9 +16,10 @@ from jaxcv.training.job import Job
 from jaxcv.training.judges import Judge
 from jaxcv.training.learner import Task
 from jaxcv.training.method import Examples, Metrics, State
-from jaxcv.training.method_learner import MethodLearner, Trained
+from jaxcv.training.method_learner import MethodLearner
 from jaxcv.training.plan import Plan
 from jaxcv.training.programs import Programs
+from jaxcv.training.trained import Trained
 
 CHECKS = 10
 CHECKED_SAMPLES = 2000
@@ -79,7 +80,7 @@ class GeneratorLearner(MethodLearner):
                 state,
                 task.train.classes,
                 self.preparation_for(task.train),
-                judge=self._judge(task.train),
+                find_judge=functools.partial(self._judge, task.train),
             )
             made = model.judged(model.codes_like(held, CHECKED_SAMPLES), 10 * len(held.labels))
             modes = mode_scores(made.modes, target().modes, len(model.judge.modes))
@@ -96,11 +97,11 @@ class GeneratorLearner(MethodLearner):
         return self.judge_for(train, self.preparation_for(train))
 
     def _from_data(self, train: Dataset, kept: dict[str, np.ndarray]) -> dict[str, Any]:
-        judging = {"judge": self._judge(train), "judge_for": self._judge}
+        judging = {"find_judge": functools.partial(self._judge, train), "judge_for": self._judge}
         return judging | {"snapshots": kept.get("samples")}
 
     def _from_folder(self, folder: Path) -> dict[str, Any]:
-        return {"judge": Judge.load(folder)}
+        return {"find_judge": functools.partial(Judge.load, folder)}
 
     def _trained(
         self, state: State, classes: tuple[str, ...], preparation: Preparation, **fields: Any

@@ -13,10 +13,15 @@ from jaxcv.data.splits import require_classes
 from jaxcv.errors import DivergedError, UserError
 from jaxcv.features import Features
 from jaxcv.metrics import SampleScores, Scores, score
+from jaxcv.metrics.classification import is_uneven
+from jaxcv.nn.attacks import Attack
 from jaxcv.report import Samples, Section, classifier_sections
+from jaxcv.report.diagnosis import diagnosis
+from jaxcv.training.decisions import DecisionRule
 
 Inputs = Dataset | Images | np.ndarray | str | Path | Sequence[str | Path]
 MOST_SAMPLES = 1_000_000
+NEEDS_GRADIENTS = "An attack follows gradients, so it needs a network that reads pixels."
 
 
 @dataclasses.dataclass(eq=False, kw_only=True)
@@ -30,6 +35,10 @@ class Model(abc.ABC):
     seconds: dict[str, float] = dataclasses.field(default_factory=dict)
     details: dict[str, Any] = dataclasses.field(default_factory=dict)
     """What fitting chose, such as the best epoch."""
+    validation_images: int = 0
+    sections: list[Section] = dataclasses.field(default_factory=list)
+    files: dict[str, str] = dataclasses.field(default_factory=dict)
+    """Like `sections` for its report, these are texts that fitting leaves for a run's folder."""
 
     direction: ClassVar[str] = "max"
     """Which way the primary metric is better."""
@@ -81,6 +90,10 @@ class Model(abc.ABC):
 
 class Classifier(Model):
     primary_metric = "accuracy"
+    rule = DecisionRule()
+    attack = 0.0
+    """Unless 0, scores include those under FGSM and PGD of this radius."""
+    has_maps = False
 
     @abc.abstractmethod
     def probabilities(self, inputs: np.ndarray) -> np.ndarray:
@@ -91,20 +104,46 @@ class Classifier(Model):
         probabilities = self.probabilities(self.prepared(images))
         if not np.isfinite(probabilities).all():
             raise DivergedError("The model's outputs are not finite. Try a lower learning rate.")
-        return probabilities
+        return self.rule.adjust(probabilities)
+
+    def class_maps(self, images: Inputs) -> np.ndarray:
+        """For each image, a coarse map of the evidence for its likeliest class."""
+        raise UserError("Only a convolutional network has class-activation maps.")
+
+    def attacked(self, dataset: Dataset, attack: Attack) -> np.ndarray:
+        """For each image, the worst that the attack finds, prepared and in [0, 1]."""
+        raise UserError(NEEDS_GRADIENTS)
 
     def score(self, dataset: Dataset) -> Scores:
         dataset = dataset.with_classes(self.classes)
-        return score(dataset.labels, self.predict(dataset), self.classes)
+        return self._score(dataset, self.predict(dataset))
 
     def merit(self, validation: Dataset) -> list[float]:
         scores = self.score(validation)
-        return [scores[self.primary_metric], -scores["log_loss"]]
+        best = -scores["cost"] if self.rule.costs is not None else scores[scores.leading_metric]
+        return [best, -scores["log_loss"]]
 
     def assess(self, train: Dataset, test: Dataset) -> tuple[Scores, list[Section]]:
         probabilities = self.predict(test)
-        scores = score(test.labels, probabilities, self.classes)
-        return scores, classifier_sections(scores, self.history, test, probabilities)
+        scores = self._score(test, probabilities)
+        if is_uneven(np.bincount(train.labels)):
+            scores = dataclasses.replace(scores, uneven=True)
+        curves = self.history, diagnosis(self.history, self.validation_images)
+        answers = probabilities, self.rule.decide(probabilities)
+        return scores, classifier_sections(scores, *curves, test, *answers)
+
+    def _score(self, dataset: Dataset, probabilities: np.ndarray) -> Scores:
+        decisions = self.rule.decide(probabilities)
+        scores = score(dataset.labels, probabilities, self.classes, decisions)
+        if self.rule.costs is not None:
+            scores.metrics["cost"] = float(self.rule.costs[dataset.labels, decisions].mean())
+        if self.attack:
+            withstood = decisions == dataset.labels
+            for name, attack in (("fgsm", Attack.fgsm), ("pgd", Attack.pgd)):
+                fooled = self.probabilities(self.attacked(dataset, attack(self.attack)))
+                right = self.rule.decide(self.rule.adjust(fooled)) == dataset.labels
+                scores.metrics[f"{name}_accuracy"] = float(np.mean(withstood & right))
+        return scores
 
 
 class Task(NamedTuple):
@@ -121,6 +160,7 @@ class Learner(Protocol):
 
     It is given two classes or more, unless it has an attribute `needs_classes` that is false. If
     it learns from a data set's unlabelled `pool`, it has an attribute `uses_pool` that is true.
+    Likewise `uses_trusted`, and `weighs` if it heeds the data's `weights` and `likelihoods`.
     """
 
     def preparation_for(self, train: Dataset) -> Preparation: ...
@@ -157,7 +197,9 @@ def require_suitable(learner: Learner, dataset: Dataset) -> None:
         require_classes(dataset)
 
 
-def require_pool_use(learners: Sequence[Learner], dataset: Dataset) -> None:
+def require_all_used(learners: Sequence[Learner], dataset: Dataset) -> None:
+    if dataset.trusted and not any(getattr(each, "uses_trusted", False) for each in learners):
+        raise UserError("Only classifiers learn from trusted images. Leave them out.")
     if dataset.pool and not any(getattr(each, "uses_pool", False) for each in learners):
         raise UserError(
             "None of these models learns from unlabelled images. Leave them out, or use sgan, ssae,"

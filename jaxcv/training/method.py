@@ -29,6 +29,9 @@ class Examples(struct.PyTreeNode):
     inputs: Any
     labels: Any
     class_count: int = struct.field(pytree_node=False)
+    weights: Any = None
+    likelihoods: Any = None
+    """These two are a `Dataset`'s, and only reach a method that `weighs`."""
 
 
 Batch = dict[str, Examples]
@@ -59,3 +62,9 @@ class Method(NamedTuple):
     """Adds the stream "unlabelled", of all images with no labels, which then sets the epoch."""
     sample: Callable[[State, Array], Array] | None = None
     """(state, key) → some images, for a classifier that also generates."""
+    logits: Callable[[State, Array], Array] | None = None
+    """`predict` before its softmax, for attacks and class-activation maps."""
+    augment: Callable[[Array, Array], Array] | None = None
+    """What `step` does to its images, for a report to show."""
+    weighs: bool = False
+    """Its loss heeds the examples' `weights` and `likelihoods`."""

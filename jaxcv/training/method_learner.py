@@ -13,13 +13,12 @@ import numpy as np
 
 from jaxcv.data import Dataset, Preparation, SizeRange, train_validation
 from jaxcv.data.unlabelled import all_inputs
-from jaxcv.errors import DivergedError, UserError
-from jaxcv.metrics import Scores
-from jaxcv.report import Samples, Section
-from jaxcv.training import checkpoints, exported, loop
+from jaxcv.errors import DivergedError
+from jaxcv.training import checkpoints, loop
 from jaxcv.training.job import Job
-from jaxcv.training.learner import Classifier, Model, Task, as_samples, require_drawable
+from jaxcv.training.learner import Model, Task
 from jaxcv.training.method import LABELLED, UNLABELLED, Examples, Method, State
+from jaxcv.training.method_classifier import MethodClassifier
 from jaxcv.training.plan import Plan
 from jaxcv.training.programs import Programs
 from jaxcv.training.streams import Stream
@@ -54,6 +53,10 @@ class MethodLearner:
     def uses_pool(self) -> bool:
         return self.method.uses_pool
 
+    @property
+    def weighs(self) -> bool:
+        return self.method.weighs
+
     def preparation_for(self, train: Dataset) -> Preparation:
         return self.prepare(train)
 
@@ -78,17 +81,18 @@ class MethodLearner:
         shown = train if self.uses_pool else dataclasses.replace(train, pool=())
         inputs, rows = all_inputs(shown, preparation)
 
-        def stream(name: str, labels: np.ndarray, draws: int) -> Stream:
+        def stream(name: str, labels: np.ndarray, draws: int, *columns: Any) -> Stream:
             size = draws * min(self.plan.batch_size, math.ceil(len(labels) / draws))
-            return Stream(name, inputs, rows[: len(labels)], labels, classes, size)
+            return Stream(name, inputs, rows[: len(labels)], labels, classes, size, *columns)
 
+        columns = train.weights, train.likelihoods
         if self.method.uses_pool:
             everything = stream(UNLABELLED, np.zeros(len(rows), np.int32), self.method.draws)
-            streams = [everything, stream(LABELLED, train.labels, 1)]
+            streams = [everything, stream(LABELLED, train.labels, 1, *columns)]
         else:
             # Only a method that ignores labels is shown the pool in this stream.
             labels = np.pad(train.labels, (0, len(rows) - len(train)))
-            streams = [stream(LABELLED, labels, self.method.draws)]
+            streams = [stream(LABELLED, labels, self.method.draws, *columns)]
         validation = Examples(held.inputs(preparation), held.labels, classes) if len(held) else None
         return Job(tuple(streams), task.seed, validation, task.folder, self.starting_weights)
 
@@ -147,6 +151,7 @@ class MethodLearner:
             history=position.history,
             seconds=position.seconds,
             details={"kept_epoch": check["epoch"], "kept_step": check["step"]},
+            validation_images=len(job.validation.labels) if job.validation else 0,
             **self._from_data(train, kept),
         )
 
@@ -164,69 +169,3 @@ class MethodLearner:
         return MethodClassifier(
             programs=self.programs, state=state, classes=classes, preparation=preparation, **fields
         )
-
-
-@dataclasses.dataclass(eq=False, repr=False, kw_only=True)
-class Trained(Model):
-    """A model that is a method's state."""
-
-    programs: Programs
-    state: State
-    example: Any = None
-    """The shape and type of a batch of one prepared input."""
-    job: Job | None = None
-
-    def __post_init__(self) -> None:
-        if weights := getattr(self.state, "variables", None):
-            self.parameter_count = sum(leaf.size for leaf in jax.tree.leaves(weights.get("params")))
-
-    def inspect(self) -> dict[str, Any]:
-        """The method's figures on a training batch, for the fresh state and for the trained one."""
-        if self.job is None or self.programs.method.inspect is None:
-            return {}
-        programs, seed = self.programs, np.uint32(self.job.seed)
-        inputs = programs.place(self.job.inputs)
-        drawn = jax.tree.map(lambda steps: steps[0], self.job.draw(0, 1, 1))
-        states = {"start": self.job.fresh_state(programs, inputs, 1), "end": self.state}
-        return {
-            moment: jax.device_get(programs.inspect(programs.place(state), seed, inputs, drawn))
-            for moment, state in states.items()
-        }
-
-    def save(self, folder: Path) -> None:
-        notes = {"input_shape": self.example.shape[1:], "input_type": self.example.dtype.name}
-        if prior := self.programs.method.prior:
-            notes["prior"] = dataclasses.asdict(prior)
-        checkpoints.save(folder, checkpoints.FINAL, checkpoints.to_arrays(self.state), notes)
-
-    def export(self, folder: Path) -> None:
-        """Also save the program, so that the run predicts where its module cannot be imported."""
-        exported.save(folder, self.programs, self.state, self.example, len(self.classes))
-
-
-class MethodClassifier(Classifier, Trained):
-    def probabilities(self, inputs: np.ndarray) -> np.ndarray:
-        return self.programs.predict(self.state, inputs)
-
-    def sample(self, count: int = 100, *, label: Any = None, seed: int = 0) -> Samples:
-        if self.programs.method.sample is None:
-            return super().sample()
-        require_drawable(count, seed)
-        if label is not None:
-            raise UserError("This generator takes no label. Train cgan or acgan for that.")
-        draw, state = (
-            self.programs.jit(self.programs.method.sample),
-            self.programs.place(self.state),
-        )
-        key, made = jax.random.key(np.uint32(seed)), list[np.ndarray]()
-        while not made or len(made) * len(made[0]) < count:
-            made.append(as_samples(np.asarray(draw(state, jax.random.fold_in(key, len(made))))))
-        return Samples(np.concatenate(made)[:count])
-
-    def assess(self, train: Dataset, test: Dataset) -> tuple[Scores, list[Section]]:
-        scores, sections = super().assess(train, test)
-        if self.programs.method.sample is not None:
-            text = "The generator's job is to teach the classifier, so these need not look real."
-            sheet = dataclasses.replace(self.sample(60), columns=15).picture("Samples")
-            sections.append(Section("Samples", text, [sheet]))
-        return scores, sections

@@ -65,7 +65,9 @@ class Programs:
             lambda state, inputs: method.encode and method.encode(state, as_floats(inputs))
         )
         self._monitor_key = jit(_monitor_key)
-        self.jit = functools.cache(lambda function: jit(functools.partial(function)))
+        self.jit = functools.cache(
+            lambda function, *fixed: jit(functools.partial(function, *fixed))
+        )
         self.advance_one = jit(self._advance_one, donate_argnums=0)
         self.advance_many = jit(self._advance_many, donate_argnums=0)
 

@@ -1,5 +1,6 @@
 """A run: one learner trained once, scored on held-out data, and kept in a folder."""
 
+import copy
 import dataclasses
 import functools
 import io
@@ -20,21 +21,25 @@ from jaxcv.data.spreadsheets import csv_text
 from jaxcv.errors import UserError
 from jaxcv.metrics import SampleScores, Scores
 from jaxcv.report import Samples, embed, run_page
+from jaxcv.report.evidence import MOST_SIDE, overlay
 from jaxcv.report.samples import as_picture, png
 from jaxcv.training import checkpoints, exported, stages
 from jaxcv.training import folder as folders
+from jaxcv.training.decisions import DecisionRule
 from jaxcv.training.generator import Generator
 from jaxcv.training.job import HISTORY
 from jaxcv.training.learner import (
+    Classifier,
     Inputs,
     Learner,
     Model,
-    require_pool_use,
+    require_all_used,
     require_suitable,
     restore_preparation,
 )
-from jaxcv.training.method_learner import MethodLearner, Trained
+from jaxcv.training.method_learner import MethodLearner
 from jaxcv.training.programs import default_devices
+from jaxcv.training.trained import Trained
 
 RESULT = "result.json"
 REPORT = "report.html"
@@ -58,7 +63,10 @@ class Run:
     def model(self) -> Model:
         source = self._learner() if self._learner else exported
         preparation = restore_preparation(self.settings["preprocessing"])
-        return source.load(self.folder, self.classes, preparation)
+        model = source.load(self.folder, self.classes, preparation)
+        if isinstance(model, Classifier):
+            model.rule = DecisionRule.load(self.folder)
+        return model
 
     @property
     def history(self) -> list[dict[str, float]]:
@@ -84,11 +92,22 @@ class Run:
     ) -> str:
         """A CSV of each file's label, or of the picture that was made from it in `out`."""
         images = find_images(paths, skip_unreadable=skip_unreadable)
-        if not isinstance(self.model, Generator):
+        if isinstance(self.model, Classifier):
             table = self.prediction_table(images)
+            if out is not None and self.model.has_maps:
+                targets, maps = (
+                    output_paths(paths, images.names, out),
+                    self.model.class_maps(images),
+                )
+                with progress.track("Drawing maps", len(images)) as advance:
+                    for index, target in enumerate(targets):
+                        picture = overlay(images.read(index, side=MOST_SIDE), maps[index])
+                        folders.write_bytes(target, png(picture))
+                        advance(1)
             if out is not None:
                 folders.write_text(out / "predictions.csv", table)
             return table
+        assert isinstance(self.model, Generator)
         self.model.require_encoder()
         if out is None:
             raise UserError("This model makes pictures. Name a folder for them with --out.")
@@ -98,15 +117,27 @@ class Run:
         return csv_text(["file", "output"], zip(images.names, map(str, targets), strict=True))
 
     def prediction_table(self, images: Images) -> str:
-        """A CSV of each file's likeliest label and its probability."""
+        """A CSV of each file's label and its probability."""
+        assert isinstance(self.model, Classifier)
+        answers = self.model.rule.decide(probabilities := self.predict(images))
         rows = [
-            (name, self.classes[shares.argmax()], round(float(shares.max()), 6))
-            for name, shares in zip(images.names, self.predict(images), strict=True)
+            (name, self.classes[answer], round(float(shares[answer]), 6))
+            for name, answer, shares in zip(images.names, answers, probabilities, strict=True)
         ]
         return csv_text(["file", "label", "probability"], rows)
 
-    def evaluate(self, data: Data) -> Scores | SampleScores:
-        """Score on the data's test part, or on all of it, less any images that the run has seen."""
+    def evaluate(self, data: Data, *, attack: float = 0.0) -> Scores | SampleScores:
+        """Score on the data's test part, or on all of it, less any images that the run has seen.
+
+        With `attack`, also under FGSM and PGD that may change each pixel by that share of white.
+        """
+        if not 0 <= attack <= 1:
+            raise UserError(f"The attack must be from 0 to 1, not {attack}.")
+        model = copy.copy(self.model)
+        if isinstance(model, Classifier):
+            model.attack = attack
+        elif attack:
+            raise UserError("Only a classifier can be attacked.")
         dataset = load(data)
         dataset = dataset[dataset.parts == dataset.parts.max()]
         seen = np.isin(dataset.digests, self.seen)
@@ -117,7 +148,7 @@ class Run:
         elif seen.any():
             progress.note(f"Left out {seen.sum():,} images that the run was trained on.")
             dataset = dataset[~seen]
-        return self.model.score(dataset.compact())
+        return model.score(dataset.compact())
 
     def __repr__(self) -> str:
         return f"{self.result['summary']}\nReport: {self.folder / REPORT}"
@@ -142,7 +173,7 @@ def run(
     """Train, resume or return the run in `folder`. `recipe` is saved for rebuilding the learner."""
     started = time.perf_counter() - reading_seconds
     require_suitable(learner, dataset)
-    require_pool_use([learner], dataset)
+    require_all_used([learner], dataset)
     if refit and labels is not None:
         raise UserError("Refitting would use the labels that are hidden. Leave one of the two out.")
     whole, test = train_test(dataset)
@@ -205,8 +236,9 @@ def run(
             "versions": settings["versions"],
             "devices": [device.device_kind for device in default_devices()],
         }
-        page = run_page(test.name, settings, result, sections)
-        seen = np.concatenate([seen_before, *(each.digests for each in (used, *used.pool))])
+        page = run_page(test.name, settings, result, sections + model.sections)
+        learnt = filter(None, (used, used.trusted, *used.pool))
+        seen = np.concatenate([seen_before, *(each.digests for each in learnt)])
         _keep(folder, kept, np.unique(seen), export=recipe is None)
         folders.write_text(folder / HISTORY, "".join(map(folders.json_line, model.history)))
         folders.write_text(folder / REPORT, page)
@@ -228,6 +260,10 @@ def _has_progress(folder: Path) -> bool:
 
 def _keep(folder: Path, model: Model, seen: np.ndarray, *, export: bool) -> None:
     model.save(folder)
+    if isinstance(model, Classifier):
+        model.rule.save(folder)
+    for name, text in model.files.items():
+        folders.write_text(folder / name, text)
     if export and isinstance(model, Trained):
         model.export(folder)
     np.save(content := io.BytesIO(), seen)
@@ -236,6 +272,8 @@ def _keep(folder: Path, model: Model, seen: np.ndarray, *, export: bool) -> None
 
 def _starting_from(source: Run, learner: Learner, train: Dataset) -> Learner:
     """Take over a run's weights and preprocessing, and its head too if the classes are the same."""
+    if inner := getattr(learner, "inner", None):
+        return dataclasses.replace(learner, inner=_starting_from(source, inner, train))  # type: ignore[type-var]
     if not isinstance(learner, MethodLearner):
         raise UserError("Only a network can start from another run.")
     arrays = checkpoints.restore(source.folder, checkpoints.FINAL)[0]

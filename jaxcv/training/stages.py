@@ -79,7 +79,10 @@ def fit_stage(learner: MethodLearner, job: Job) -> Stage:
 def _identity(learner: MethodLearner, job: Job) -> str:
     code = learner.programs.fingerprint(job.inputs, job.sample(), job.draw(0, 0, 1))
     digest = hashlib.sha256(repr((code, learner.plan, job.seed, sorted(job.start_from))).encode())
-    data = [(each.inputs[each.rows], each.labels) for each in job.streams]
+    data = [
+        (each.inputs[each.rows], each.labels, each.weights, each.likelihoods)
+        for each in job.streams
+    ]
     for array in jax.tree.leaves((data, job.validation, dict(job.start_from))):
         digest.update(array.tobytes())
     return digest.hexdigest()

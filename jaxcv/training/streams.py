@@ -5,6 +5,7 @@ import math
 import zlib
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -28,6 +29,8 @@ class Stream:
     labels: np.ndarray
     class_count: int
     batch_size: int
+    weights: np.ndarray | None = None
+    likelihoods: np.ndarray | None = None
 
     @property
     def steps_per_epoch(self) -> int:
@@ -56,9 +59,9 @@ class Stream:
         return shuffler.permutation(len(self.rows))
 
     def _at(self, positions: np.ndarray) -> Examples:
-        return Examples(
-            self.rows[positions].astype(np.int32), self.labels[positions], self.class_count
-        )
+        columns = self.rows.astype(np.int32, copy=False), self.labels
+        whole = Examples(*columns, self.class_count, self.weights, self.likelihoods)
+        return jax.tree.map(lambda column: column[positions], whole)
 
 
 def gather(inputs: dict[str, Any], drawn: Batch) -> Batch:

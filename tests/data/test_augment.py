@@ -75,3 +75,28 @@ def test_cutout_greys_one_box_anywhere():
     np.testing.assert_array_equal(grey, rows[:, :, None] & columns[:, None])
     assert (rows.sum(1).max(), columns.sum(1).max()) == (4, 8)
     assert grey.any(0).all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_masks_and_boxes_move_with_their_image(seed):
+    augment = Augment(flip=True, rotation=30, shear=10, shift=0.1, crop=0.2, zoom=0.2)
+    key, masks = jax.random.key(seed), np.zeros((6, 60, 80), np.int32)
+    masks[:, 22:36, 25:45] = 1
+    images = np.asarray(augment(key, masks[..., None].astype(np.float32)))[..., 0]
+    moved = np.asarray(augment.masks(key, masks, outside=9))
+    assert set(np.unique(moved)) == {0, 1, 9}
+    assert np.abs(images - (moved == 1)).max() < 0.76
+    boxes = augment.boxes(key, np.tile([[25.0, 22, 45, 36], [5, 5, 5, 9]], (6, 1, 1)), 60, 80)
+    for (box, empty), mask in zip(boxes, moved, strict=True):
+        rows, columns = np.nonzero(mask == 1)
+        tight = columns.min(), rows.min(), columns.max() + 1, rows.max() + 1
+        np.testing.assert_allclose(box, tight, atol=1.5)
+        assert not empty.any()
+
+
+def test_pasting_takes_a_box_from_the_previous_image():
+    images = np.broadcast_to(np.arange(5.0)[:, None, None, None] / 4, (5, 20, 20, 1))
+    pasted = np.asarray(Augment(paste=0.4)(jax.random.key(0), images))
+    for index, image in enumerate(pasted):
+        assert set(np.unique(image)) == {index / 4, (index - 1) % 5 / 4}
+        assert 16 <= (image != index / 4).sum() <= 64

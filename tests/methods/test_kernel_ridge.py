@@ -63,3 +63,15 @@ def test_a_large_photo_and_its_small_copy_get_the_same_answer(tmp_path, real_dat
         first, second = model.predict(files)
         assert first.argmax() == second.argmax()
         np.testing.assert_allclose(first, second, atol=0.1)
+
+
+@pytest.mark.parametrize("labels", [10, 30])
+def test_unlabelled_images_lower_the_error(digits, labels):
+    train, test = jaxcv.data.train_test(digits)
+
+    def error(**settings):
+        learner = jaxcv.recipe("leaf", features="pixels:8", **settings).learner()
+        models = (learner.fit(jaxcv.data.hide_labels(train, labels, seed), 0) for seed in range(2))
+        return 1 - np.mean([model.score(test)["accuracy"] for model in models])
+
+    assert error() < (0.85 if labels > 10 else 1.05) * error(self_training=False)

@@ -98,7 +98,7 @@ def test_consistency_goes_from_mutual_information_to_confident_guesses():
     joint = (joint + joint.T) / 2
     information = 2 * stats.entropy(joint.sum(0)) - stats.entropy(joint.ravel())
     errors = -np.log(0.7 * 0.9) / 3
-    found = [inconsistency(plain, distorted, progress) for progress in (0.5, 0.625, 0.75)]
+    found = [inconsistency(plain, distorted, late) for late in (0, 0.5, 1)]
     np.testing.assert_allclose(found, [-information, (errors - information) / 2, errors], atol=1e-6)
 
 
@@ -162,7 +162,7 @@ def test_unlabelled_digits_help(digits):
     few = hide_labels(train, 20, 0)
 
     def error(**settings):
-        learner = jaxcv.recipe("sgan-paper", width=0.15, steps=1200, **settings).learner()
+        learner = jaxcv.recipe("sgan-paper", width=0.1, steps=900, **settings).learner()
         return 1 - learner.fit(few, 0).score(test)["accuracy"]
 
     assert error() < 0.8 * error(gan_weight=0.0)

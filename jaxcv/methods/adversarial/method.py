@@ -201,15 +201,20 @@ def adversarial(
     if (classify := formulation.classify) is None:
         return method
 
-    def predict(state: GANState, images: Array) -> Array:
-        logits = with_average(lambda nets, images: classify(nets, images, state.class_count))
-        return jax.nn.softmax(logits(state, images))
+    def logits(state: GANState, images: Array) -> Array:
+        apply = with_average(lambda nets, images: classify(nets, images, state.class_count))
+        return apply(state, images)
 
     def sample(state: GANState, key: Array) -> Array:
         return generate(state, prior.draw(key, jnp.zeros(SAMPLES, jnp.int32), state.class_count))
 
     return method._replace(
-        predict=predict, monitor=monitor_classifier, prior=None, uses_pool=True, sample=sample
+        predict=lambda state, images: jax.nn.softmax(logits(state, images)),
+        logits=logits,
+        monitor=monitor_classifier,
+        prior=None,
+        uses_pool=True,
+        sample=sample,
     )
 
 

@@ -15,6 +15,8 @@ from jaxcv.methods.adversarial.formulations import Play, mutual_information, sta
 from jaxcv.methods.adversarial.losses import AdversarialLoss, minimax
 from jaxcv.methods.adversarial.method import adversarial
 from jaxcv.methods.adversarial.networks import CRITIC, Contest, Networks
+from jaxcv.methods.classification import agreement
+from jaxcv.methods.losses import cross_entropy, mean_loss
 from jaxcv.models import Verdict
 from jaxcv.nn.calling import with_fields
 from jaxcv.training import Method, Prior
@@ -34,6 +36,7 @@ def semi_supervised_gan(
     gan_weight: float = 1.0,
     consistency: float = 0.0,
     distort: Distortion | None = None,
+    occlude: Distortion | None = None,
     **parts: Any,
 ) -> Method:
     """A K-class critic against a feature-matching generator (Salimans et al. 2016).
@@ -49,6 +52,8 @@ def semi_supervised_gan(
         gan_weight: w. At 0 there is no generator.
         consistency: The weight of giving a distorted image the class of the plain one.
         distort: (key, images) → images, for that term and for half of the labelled images.
+        occlude: A harsher change on top of that, which fades out in the run's third quarter. It
+            links rare forms of a class to common ones, before their class is settled.
         parts: Further arguments of `adversarial`, such as the solver.
     """
     if consistency and distort is None:
@@ -66,7 +71,7 @@ def semi_supervised_gan(
         return Verdict(nn.logsumexp(logits, 1, keepdims=True), features, logits)
 
     def play(nets: Networks, real: Array, codes: Array) -> Play:
-        known = nets.batch[LABELLED]
+        known, late = nets.batch[LABELLED], jnp.clip(4 * nets.progress - 2, 0, 1)
 
         def look(*batches: Array) -> list[Verdict]:
             """One pass is quicker than several, and batch norm then treats all kinds alike."""
@@ -74,15 +79,20 @@ def semi_supervised_gan(
             cuts = list(itertools.accumulate(map(len, batches[:-1])))
             return list(map(Verdict, *(jnp.split(each, cuts) for each in joint)))
 
+        def sometimes(change: Distortion | None, chance: Any, images: Array) -> Array:
+            if change is None:
+                return images
+            chosen = jax.random.bernoulli(nets.next_key(), chance, images.shape[:1])
+            return jax.vmap(jnp.where)(chosen, change(nets.next_key(), images), images)
+
         def distorted(images: Array) -> Array:
-            return images if distort is None else distort(nets.next_key(), images)
+            return sometimes(occlude, 1 - late, sometimes(distort, 1.0, images))
 
         real, fake = nets.augment(real), nets.augment(nets.draw(generator, codes))
         if not nets.variables:
             look(real)  # Data-dependent starting weights come from real images alone.
         # Were all labelled images distorted, the critic could give plain ones any class at all.
-        plain = jax.random.bernoulli(nets.next_key(), shape=known.labels.shape)
-        shown = {"known": jax.vmap(jnp.where)(plain, known.inputs, distorted(known.inputs))}
+        shown = {"known": sometimes(lambda _, images: distorted(images), 0.5, known.inputs)}
         if gan_weight:
             shown |= {"real": real, "fake": fake}
         if consistency:
@@ -90,11 +100,11 @@ def semi_supervised_gan(
         on = dict(zip(shown, look(*shown.values()), strict=True))
 
         logits = on["known"].guesses
-        total = optax.softmax_cross_entropy_with_integer_labels(logits, known.labels).mean()
-        metrics = {"loss": total, "accuracy": (logits.argmax(1) == known.labels).mean()}
+        total = mean_loss(cross_entropy, logits, known)
+        metrics = {"loss": total} | agreement(logits, known)
         if consistency:
             views = on["real"].guesses, on["distorted"].guesses
-            total += consistency * inconsistency(*views, nets.progress)
+            total += consistency * inconsistency(*views, late)
         if not gan_weight:
             return Play([], jnp.zeros(()), total, metrics=metrics)
 
@@ -113,6 +123,7 @@ def semi_supervised_gan(
         generator=lambda real, fake: jnp.zeros(()),
     )
     method = adversarial(formulation, loss=critic_only, **parts)
+    method = method._replace(augment=distort, weighs=True)
     return method if gan_weight else method._replace(sample=None)
 
 
@@ -120,13 +131,13 @@ def _mismatch(real: Verdict, fake: Verdict) -> Array:
     return jnp.square(real.features.mean(0) - fake.features.mean(0)).mean()
 
 
-def inconsistency(plain: Array, distorted: Array, progress: Any) -> Array:
+def inconsistency(plain: Array, distorted: Array, late: Any) -> Array:
     """−I(plain; distorted) (Ji et al. 2019), and later CE to confident guesses (Sohn et al. 2020).
 
     The first lets a cluster change its class, but favours classes of equal size. The second has no
-    such bias, but fixes early mistakes for good. It takes over in the run's third quarter.
+    such bias, but fixes early mistakes for good. `late` is its share.
     """
-    guesses, late = nn.softmax(plain), jnp.clip(4 * progress - 2, 0, 1)
+    guesses = nn.softmax(plain)
     errors = optax.softmax_cross_entropy_with_integer_labels(distorted, guesses.argmax(1))
     confident_errors = (errors * (guesses.max(1) > CONFIDENT)).mean()
     return late * confident_errors - (1 - late) * mutual_information(guesses, nn.softmax(distorted))

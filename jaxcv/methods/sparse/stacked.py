@@ -91,6 +91,7 @@ class StackedLearner:
         }
         model.seconds["train"] += time.perf_counter() - started
         model.history = done[-1].history if self.fine_tuning else []
+        model.validation_images = int(np.count_nonzero(expanded.parts))
         model.pretrained, model.atoms = pretrained, expanded
         means = model.mean_activations(
             pretrained, inputs[np.resize(rows[:: len(rows) // 4096 + 1], 4096)]

@@ -1,0 +1,50 @@
+"""What every model has that is a method's state."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxcv.training import checkpoints, exported
+from jaxcv.training.job import Job
+from jaxcv.training.learner import Model
+from jaxcv.training.method import State
+from jaxcv.training.programs import Programs
+
+
+@dataclasses.dataclass(eq=False, repr=False, kw_only=True)
+class Trained(Model):
+    programs: Programs
+    state: State
+    example: Any = None
+    """The shape and type of a batch of one prepared input."""
+    job: Job | None = None
+
+    def __post_init__(self) -> None:
+        if weights := getattr(self.state, "variables", None):
+            self.parameter_count = sum(leaf.size for leaf in jax.tree.leaves(weights.get("params")))
+
+    def inspect(self) -> dict[str, Any]:
+        """The method's figures on a training batch, for the fresh state and for the trained one."""
+        if self.job is None or self.programs.method.inspect is None:
+            return {}
+        programs, seed = self.programs, np.uint32(self.job.seed)
+        inputs = programs.place(self.job.inputs)
+        drawn = jax.tree.map(lambda steps: steps[0], self.job.draw(0, 1, 1))
+        states = {"start": self.job.fresh_state(programs, inputs, 1), "end": self.state}
+        return {
+            moment: jax.device_get(programs.inspect(programs.place(state), seed, inputs, drawn))
+            for moment, state in states.items()
+        }
+
+    def save(self, folder: Path) -> None:
+        notes = {"input_shape": self.example.shape[1:], "input_type": self.example.dtype.name}
+        if prior := self.programs.method.prior:
+            notes["prior"] = dataclasses.asdict(prior)
+        checkpoints.save(folder, checkpoints.FINAL, checkpoints.to_arrays(self.state), notes)
+
+    def export(self, folder: Path) -> None:
+        """Also save the program, so that the run predicts where its module cannot be imported."""
+        exported.save(folder, self.programs, self.state, self.example, len(self.classes))
