@@ -64,10 +64,11 @@ def curves(history: Sequence[Mapping[str, float]]) -> Picture:
     """A panel for each training metric, with its validation twin where there is one."""
     names = [name for name in history[0] if name not in ("epoch", "step") and name[:4] != "val_"]
     epochs = [row["epoch"] for row in history]
-    with drawing("Learning curves", 4.6 * len(names), 3) as chart:
-        for axes, name in zip(
-            chart.figure.subplots(1, len(names), squeeze=False)[0], names, strict=True
-        ):
+    columns, rows = min(len(names), 2), math.ceil(len(names) / 2)
+    with drawing("Learning curves", 4.6 * columns, 3 * rows) as chart:
+        chart.figure.subplots_adjust(hspace=0.4)
+        for place, name in enumerate(names, 1):
+            axes = chart.figure.add_subplot(rows, columns, place)
             for key, label, colour in (
                 (name, "training", BLUE),
                 (f"val_{name}", "validation", ORANGE),
@@ -76,7 +77,7 @@ def curves(history: Sequence[Mapping[str, float]]) -> Picture:
                     marker = "o" if len(epochs) < 20 else None
                     values = [row[key] for row in history]
                     axes.plot(epochs, values, color=colour, label=label, marker=marker, ms=3)
-            axes.set(title=name, xlabel="epoch")
+            axes.set(title=name.replace("_", " "), xlabel="epoch")
             whole_ticks(axes.xaxis)
             axes.legend()
     return chart.picture

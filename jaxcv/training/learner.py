@@ -107,7 +107,7 @@ class Classifier(Model):
         return self.rule.adjust(probabilities)
 
     def class_maps(self, images: Inputs) -> np.ndarray:
-        """For each image, a coarse map of the evidence for its likeliest class."""
+        """For each pixel of each prepared image, the evidence for its likeliest class."""
         raise UserError("Only a convolutional network has class-activation maps.")
 
     def attacked(self, dataset: Dataset, attack: Attack) -> np.ndarray:

@@ -18,7 +18,7 @@ from jaxcv.report import Samples, Section
 from jaxcv.report.evidence import augmentation_section, augmented_sheet, map_section
 from jaxcv.training.learner import NEEDS_GRADIENTS, Classifier, Inputs, as_samples, require_drawable
 from jaxcv.training.method import Method, State
-from jaxcv.training.programs import in_batches
+from jaxcv.training.programs import Programs, in_batches
 from jaxcv.training.streams import as_floats
 from jaxcv.training.trained import Trained
 
@@ -50,16 +50,14 @@ class MethodClassifier(Classifier, Trained):
     def class_maps(self, images: Inputs) -> np.ndarray:
         if not self.has_maps:
             return super().class_maps(images)
-        draw = self.programs.jit(_maps, self.programs.method)
+        draw = self.programs.jit(_maps, self.programs)
         return in_batches(functools.partial(draw, self.state), self.prepared(images), SHOWN)
 
     def attacked(self, dataset: Dataset, attack: Attack) -> np.ndarray:
         require_attackable(self.programs.method, self.preparation)
         dataset = dataset.with_classes(self.classes)
         inputs = dataset.inputs(self.preparation)
-        start, step = (
-            self.programs.jit(each, self.programs.method, attack) for each in (_start, _step)
-        )
+        start, step = (self.programs.jit(each, self.programs, attack) for each in (_start, _step))
         size = min(max(ATTACKED_VALUES // inputs[0].size, 4), 128, len(inputs))
 
         def worst(rows: np.ndarray) -> Array:
@@ -94,20 +92,20 @@ def require_attackable(method: Method | None, preparation: object) -> None:
         raise UserError(NEEDS_GRADIENTS)
 
 
-def _logits(method: Method, state: State) -> Any:
-    assert method.logits is not None
-    return functools.partial(method.logits, state)
+def _logits(programs: Programs, state: State) -> Any:
+    assert programs.method.logits is not None
+    return functools.partial(programs.method.logits, state)
 
 
-def _maps(method: Method, state: State, images: Array) -> Array:
-    return class_maps(_logits(method, state), as_floats(images))
+def _maps(programs: Programs, state: State, images: Array) -> Array:
+    return class_maps(_logits(programs, state), as_floats(images))
 
 
-def _start(method: Method, attack: Attack, seed: Array, images: Array) -> Search:
+def _start(programs: Programs, attack: Attack, seed: Array, images: Array) -> Search:
     return attack.start(jax.random.key(seed), as_floats(images))
 
 
 def _step(
-    method: Method, attack: Attack, state: State, images: Array, labels: Array, search: Search
+    programs: Programs, attack: Attack, state: State, images: Array, labels: Array, search: Search
 ) -> Search:
-    return attack.step(_logits(method, state), as_floats(images), labels, search)
+    return attack.step(_logits(programs, state), as_floats(images), labels, search)

@@ -20,6 +20,7 @@ from jaxcv.data.splits import pooled
 from jaxcv.data.spreadsheets import csv_text
 from jaxcv.errors import UserError
 from jaxcv.metrics import SampleScores, Scores
+from jaxcv.parallel import thread_map
 from jaxcv.report import Samples, embed, run_page
 from jaxcv.report.evidence import MOST_SIDE, overlay
 from jaxcv.report.samples import as_picture, png
@@ -95,15 +96,7 @@ class Run:
         if isinstance(self.model, Classifier):
             table = self.prediction_table(images)
             if out is not None and self.model.has_maps:
-                targets, maps = (
-                    output_paths(paths, images.names, out),
-                    self.model.class_maps(images),
-                )
-                with progress.track("Drawing maps", len(images)) as advance:
-                    for index, target in enumerate(targets):
-                        picture = overlay(images.read(index, side=MOST_SIDE), maps[index])
-                        folders.write_bytes(target, png(picture))
-                        advance(1)
+                _write_maps(self.model, images, output_paths(paths, images.names, out))
             if out is not None:
                 folders.write_text(out / "predictions.csv", table)
             return table
@@ -250,6 +243,18 @@ def run(
     finished_run = Run(folder, lambda: learner)
     finished_run.model = kept
     return finished_run
+
+
+def _write_maps(model: Classifier, images: Images, targets: Sequence[Path]) -> None:
+    maps = model.class_maps(images)
+
+    def write(index: int) -> None:
+        picture = overlay(images.read(index, side=MOST_SIDE), maps[index])
+        folders.write_bytes(targets[index], png(picture))
+
+    with progress.track("Drawing maps", len(images)) as advance:
+        for _ in thread_map(write, range(len(images))):
+            advance(1)
 
 
 def _has_progress(folder: Path) -> bool:

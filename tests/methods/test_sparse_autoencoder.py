@@ -11,7 +11,7 @@ from scipy import special, stats
 import jaxcv
 from jaxcv.methods.sparse import sparse_autoencoder
 from jaxcv.models import StackedAutoencoder
-from jaxcv.training import Examples, stages
+from jaxcv.training import Examples, loop, stages
 from jaxcv.training.interrupts import Interrupted
 from jaxcv.training.job import Tracker
 from tests.samples import blobs
@@ -105,3 +105,13 @@ def test_pretraining_learns_from_the_pool_and_rotations_multiply_the_atoms():
     assert (first.arrays["inputs"] != second.arrays["inputs"]).any()
     pixels = first.atoms.images.pixels
     np.testing.assert_array_equal(pixels[9:18], np.rot90(pixels[:9], axes=(1, 2)))
+
+
+def test_a_study_trains_equal_stages_once_and_unequal_ones_apart(tmp_path, monkeypatch):
+    fits, fit = [], loop.fit
+    monkeypatch.setattr(loop, "fit", lambda *arguments: fits.append(1) or fit(*arguments))
+    monkeypatch.setattr("jaxcv.studies.runner.MOST_FITS_AT_ONCE", 1)
+    small = {"hidden": "4", "pretraining_steps": 2, "epochs": 1, "validation": 0}
+    vary = {"head": ["softmax", "neighbours"], "rotations": [1, 2]}
+    jaxcv.compare("ssae", blobs(), vary=vary, seeds=2, out=tmp_path, **small)
+    assert len(fits) == 2 * (1 + 2)

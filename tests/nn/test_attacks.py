@@ -62,6 +62,18 @@ def test_under_average_pooling_a_map_is_zhous():
     np.testing.assert_allclose(found, jnp.einsum("nhwc,nc->nhw", maps, chosen) / 16, atol=1e-6)
 
 
+def test_layers_inside_a_lifted_transform_are_passed_over():
+    class Rematerialised(nn.Module):
+        @nn.compact
+        def __call__(self, images):
+            return nn.remat(Pooled)()(nn.Conv(2, (1, 1))(images))[0]
+
+    variables = Rematerialised().init(KEY, IMAGES)
+    found = jax.jit(lambda: class_maps(lambda x: Rematerialised().apply(variables, x), IMAGES))()
+    assert found.shape == (5, 4, 4)
+    assert jnp.abs(found).max() > 0
+
+
 def test_maps_find_the_mark_that_tells_the_class_and_predict_writes_them(tmp_path):
     random, labels = np.random.default_rng(0), np.arange(120) % 2
     images = random.integers(0, 60, (120, 24, 24, 3), np.uint8)
@@ -72,7 +84,7 @@ def test_maps_find_the_mark_that_tells_the_class_and_predict_writes_them(tmp_pat
     )
     mean = run.model.class_maps(images[:16]).mean(0)
     row, column = np.unravel_index(mean.argmax(), mean.shape)
-    assert row < len(mean) / 2 < column
+    assert (row, column) == pytest.approx((5, 18), abs=2)
     assert "Where it looks" in (tmp_path / "run/report.html").read_text("utf-8")
 
     photos = class_folders(tmp_path / "photos", 1)
