@@ -37,6 +37,8 @@ class SGAN(GameRecipe, ClassifierRecipe):
     """The weight of telling real images from generated ones. 0 leaves the GAN out."""
     consistency: float = 3.0
     """The weight of giving a distorted image the class of the plain one."""
+    clustering: float = 0.5
+    """The share of the run in which that term seeks clusters, before it trusts its own guesses."""
     distort: str = "shape"
     """none, shape, or photo, which also mirrors and relights."""
     paste: float = 0.4
@@ -95,6 +97,7 @@ class SGAN(GameRecipe, ClassifierRecipe):
             prior=Prior(self.latent),
             gan_weight=self.gan_weight,
             consistency=self.consistency,
+            clustering=self.clustering,
             distort=chosen("distortion", self.distort, DISTORTIONS),
             occlude=Augment(paste=self.paste) if self.paste else None,
             **self.parts(),

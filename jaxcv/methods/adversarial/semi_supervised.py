@@ -19,6 +19,7 @@ from jaxcv.methods.classification import agreement
 from jaxcv.methods.losses import cross_entropy, mean_loss
 from jaxcv.models import Verdict
 from jaxcv.nn.calling import with_fields
+from jaxcv.nn.fence import fence
 from jaxcv.training import Method, Prior
 from jaxcv.training.method import LABELLED
 
@@ -35,6 +36,7 @@ def semi_supervised_gan(
     loss: AdversarialLoss = minimax(),
     gan_weight: float = 1.0,
     consistency: float = 0.0,
+    clustering: float = 0.5,
     distort: Distortion | None = None,
     occlude: Distortion | None = None,
     **parts: Any,
@@ -51,8 +53,10 @@ def semi_supervised_gan(
         loss: Its critic's half applies to ℓ.
         gan_weight: w. At 0 there is no generator.
         consistency: The weight of giving a distorted image the class of the plain one.
+        clustering: For this share of the run, that term is mutual information. Over half as long
+            again it gives way to confident guesses.
         distort: (key, images) → images, for that term and for half of the labelled images.
-        occlude: A harsher change on top of that, which fades out in the run's third quarter. It
+        occlude: A harsher change on top of that, which fades out with the clustering. It
             links rare forms of a class to common ones, before their class is settled.
         parts: Further arguments of `adversarial`, such as the solver.
     """
@@ -71,7 +75,8 @@ def semi_supervised_gan(
         return Verdict(nn.logsumexp(logits, 1, keepdims=True), features, logits)
 
     def play(nets: Networks, real: Array, codes: Array) -> Play:
-        known, late = nets.batch[LABELLED], jnp.clip(4 * nets.progress - 2, 0, 1)
+        known = nets.batch[LABELLED]
+        late = jnp.clip(2 / clustering * nets.progress - 2, 0, 1) if clustering else 1.0
 
         def look(*batches: Array) -> list[Verdict]:
             """One pass is quicker than several, and batch norm then treats all kinds alike."""
@@ -83,10 +88,14 @@ def semi_supervised_gan(
             if change is None:
                 return images
             chosen = jax.random.bernoulli(nets.next_key(), chance, images.shape[:1])
-            return jax.vmap(jnp.where)(chosen, change(nets.next_key(), images), images)
+            changed = jax.vmap(jnp.where)(chosen, change(nets.next_key(), images), images)
+            # Unfenced, a CPU would compute each change again for every read of the next.
+            return jax.lax.platform_dependent(changed, cpu=fence, default=lambda same: same)
 
         def distorted(images: Array) -> Array:
-            return sometimes(occlude, 1 - late, sometimes(distort, 1.0, images))
+            return sometimes(
+                occlude if clustering else None, 1 - late, sometimes(distort, 1.0, images)
+            )
 
         real, fake = nets.augment(real), nets.augment(nets.draw(generator, codes))
         if not nets.variables:
