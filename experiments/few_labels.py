@@ -27,7 +27,7 @@ def main(
     if "sgan" in recipes:
         recipes["sgan"] = jaxcv.recipe("sgan", steps=steps)
     if photos:
-        recipes["leaf"] = jaxcv.recipe("leaf", self_training=False)
+        recipes["leaf"] = jaxcv.recipe("leaf", labelled_only=True)
         recipes["leaf, self-trained"] = jaxcv.recipe("leaf")
     variants = {
         f"{name} labels={count}": recipe.with_settings(labels=count)

@@ -24,8 +24,8 @@ class Leaf(ClassifierRecipe):
     """The weight of the ridge penalty."""
     centres: int = 4000
     """The most training images that the model keeps."""
-    self_training: bool = True
-    """Infer the labels of any unlabelled images, and train on those too."""
+    labelled_only: bool = False
+    """Ignore unlabelled images, instead of inferring their labels and training on them too."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -35,4 +35,4 @@ class Leaf(ClassifierRecipe):
 
     def learner(self) -> KernelRidge:
         features = Features(self.features, self.size)
-        return KernelRidge(features, self.gamma, self.penalty, self.centres, self.self_training)
+        return KernelRidge(features, self.gamma, self.penalty, self.centres, not self.labelled_only)

@@ -65,13 +65,18 @@ def test_a_large_photo_and_its_small_copy_get_the_same_answer(tmp_path, real_dat
         np.testing.assert_allclose(first, second, atol=0.1)
 
 
-@pytest.mark.parametrize("labels", [10, 30])
-def test_unlabelled_images_lower_the_error(digits, labels):
+def test_one_label_of_each_class_is_enough_to_start_self_training():
+    few = jaxcv.data.hide_labels(blobs(), 3, 0)
+    model = jaxcv.recipe("leaf", features="pixels:2").learner().fit(few, 0)
+    assert model.score(blobs(seed=1))["accuracy"] > 0.95
+
+
+def test_unlabelled_images_lower_the_error(digits):
     train, test = jaxcv.data.train_test(digits)
 
     def error(**settings):
         learner = jaxcv.recipe("leaf", features="pixels:8", **settings).learner()
-        models = (learner.fit(jaxcv.data.hide_labels(train, labels, seed), 0) for seed in range(2))
+        models = (learner.fit(jaxcv.data.hide_labels(train, 30, seed), 0) for seed in range(2))
         return 1 - np.mean([model.score(test)["accuracy"] for model in models])
 
-    assert error() < (0.85 if labels > 10 else 1.05) * error(self_training=False)
+    assert error() < 0.85 * error(labelled_only=True)
