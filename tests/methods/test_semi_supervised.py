@@ -159,13 +159,13 @@ def test_a_users_own_networks_train_on_their_own_pool_reopen_and_sample(tmp_path
 @pytest.mark.usefixtures("optimised")
 def test_unlabelled_digits_help(digits):
     train, test = jaxcv.data.train_test(digits)
-    few = hide_labels(train, 20, 0)
 
     def error(**settings):
-        learner = jaxcv.recipe("sgan-paper", width=0.1, steps=900, **settings).learner()
-        return 1 - learner.fit(few, 0).score(test)["accuracy"]
+        learner = jaxcv.recipe("sgan", width=0.5, steps=300, batch_size=32, **settings).learner()
+        models = (learner.fit(hide_labels(train, 20, seed), seed) for seed in range(3))
+        return 1 - np.mean([model.score(test)["accuracy"] for model in models])
 
-    assert error() < 0.8 * error(gan_weight=0.0)
+    assert error() < 0.8 * error(gan_weight=0.0, consistency=0.0)
 
 
 def test_a_taught_generator_learns_from_inferred_labels_and_is_judged_by_true_ones(tmp_path):
