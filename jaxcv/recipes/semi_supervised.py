@@ -63,7 +63,7 @@ class SGAN(GameRecipe, ClassifierRecipe):
 
     def check(self) -> None:
         super().check()
-        for weight in ("gan_weight", "consistency"):
+        for weight in ("gan_weight", "consistency", "clustering"):
             self._require(0 <= getattr(self, weight) < math.inf, weight, "0 or more")
 
     def suited_to(self, dataset: Dataset) -> Self:

@@ -15,7 +15,7 @@ from jaxcv.metrics import Judged, SampleScores, matched_accuracy, score_samples
 from jaxcv.metrics.samples import mode_shares
 from jaxcv.report import Samples, Section, generator_sections, image_strips, point_strips
 from jaxcv.training.judges import Judge
-from jaxcv.training.learner import Inputs, Model, as_samples, require_drawable
+from jaxcv.training.learner import TAKES_NO_LABEL, Inputs, Model, as_samples, require_drawable
 from jaxcv.training.method import Examples
 from jaxcv.training.prior import Prior
 
@@ -61,7 +61,7 @@ class Generator(Model):
         if label is None:
             return self._codes(np.arange(count) * self._category_count // count, seed)
         if not self.prior.conditional:
-            raise UserError("This generator takes no label. Train cgan or acgan for that.")
+            raise UserError(TAKES_NO_LABEL)
         if str(label) not in self.classes:
             raise unknown_name("class", str(label), self.classes)
         return self._codes(np.full(count, self.classes.index(str(label))), seed)

@@ -21,6 +21,7 @@ from jaxcv.training.decisions import DecisionRule
 
 Inputs = Dataset | Images | np.ndarray | str | Path | Sequence[str | Path]
 MOST_SAMPLES = 1_000_000
+TAKES_NO_LABEL = "This generator takes no label. Train cgan or acgan for that."
 NEEDS_GRADIENTS = "An attack follows gradients, so it needs a network that reads pixels."
 
 

@@ -16,7 +16,14 @@ from jaxcv.nn.attacks import Attack, Search
 from jaxcv.nn.class_maps import class_maps
 from jaxcv.report import Samples, Section
 from jaxcv.report.evidence import augmentation_section, augmented_sheet, map_section
-from jaxcv.training.learner import NEEDS_GRADIENTS, Classifier, Inputs, as_samples, require_drawable
+from jaxcv.training.learner import (
+    NEEDS_GRADIENTS,
+    TAKES_NO_LABEL,
+    Classifier,
+    Inputs,
+    as_samples,
+    require_drawable,
+)
 from jaxcv.training.method import Method, State
 from jaxcv.training.programs import Programs, in_batches
 from jaxcv.training.streams import as_floats
@@ -35,7 +42,7 @@ class MethodClassifier(Classifier, Trained):
             return super().sample()
         require_drawable(count, seed)
         if label is not None:
-            raise UserError("This generator takes no label. Train cgan or acgan for that.")
+            raise UserError(TAKES_NO_LABEL)
         draw = functools.partial(self.programs.jit(self.programs.method.sample), self.state)
         key, made = jax.random.key(np.uint32(seed)), list[np.ndarray]()
         while not made or len(made) * len(made[0]) < count:
